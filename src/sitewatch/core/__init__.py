@@ -1,0 +1,1 @@
+"""The types and geometry that every other package shares."""

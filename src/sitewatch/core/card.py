@@ -1,0 +1,59 @@
+"""What a model file says about itself, so that nobody retypes what it needs."""
+
+import json
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from sitewatch.core.boxes import Size
+from sitewatch.core.errors import SettingsError
+from sitewatch.core.letterbox import STRIDE, Letterbox
+from sitewatch.core.settings import Settings, validated
+
+CARD_KEY = "sitewatch"
+"""The metadata entry of an ONNX or safetensors file that holds the card as JSON."""
+CARD_VERSION = 1
+
+
+class ModelInput(Settings):
+    size: int = Field(default=640, ge=STRIDE, le=4096, multiple_of=STRIDE)
+    region: Literal["frame", "person"] = "frame"
+    """Whether the model sees the whole picture or one person's upper body."""
+    pixels: Literal["rgb-0-1"] = "rgb-0-1"
+
+    def letterbox(self, source: Size) -> Letterbox:
+        if self.region == "person":
+            return Letterbox.onto(source, (self.size, self.size))
+        return Letterbox.within(source, self.size)
+
+
+class ModelCard(Settings):
+    version: int = CARD_VERSION
+    name: str
+    classes: tuple[str, ...]
+    input: ModelInput
+    thresholds: dict[str, float]
+    """Per class, the score from which a detection is believed."""
+    network: dict[str, Any] = {}
+    anchors: tuple[tuple[float, float], ...] = ()
+    data: tuple[str, ...] = ()
+    """What the model was trained on, with its terms."""
+    scores: dict[str, float] = {}
+    """Measured on the validation part of that data."""
+
+    @model_validator(mode="after")
+    def _every_class_has_a_threshold(self) -> Self:
+        if missing := set(self.classes) - set(self.thresholds):
+            raise ValueError(f"no threshold for {', '.join(sorted(missing))}")
+        return self
+
+    @classmethod
+    def parse(cls, text: str, origin: object) -> "ModelCard":
+        try:
+            values = json.loads(text)
+            newer = values["version"] > CARD_VERSION
+        except (ValueError, KeyError, TypeError):
+            raise SettingsError(f"{origin}: its model card is damaged") from None
+        if newer:
+            raise SettingsError(f"{origin}: made by a newer Sitewatch (model format {values['version']}); upgrade")
+        return validated(cls, values, origin)

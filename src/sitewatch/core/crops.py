@@ -1,0 +1,27 @@
+"""The part of a person in which behaviours are looked for."""
+
+import numpy as np
+
+from sitewatch.core.boxes import Size, clip, sides
+
+MARGIN = 0.12
+
+
+def upper_bodies(people: np.ndarray, size: Size) -> np.ndarray:
+    """Whole-pixel windows on head, hands and chest: the top 55% of each box, or 1.3 widths if that is more.
+
+    A narrow window is widened towards a square, since a hand that holds something often leaves the box.
+    """
+    width, height = sides(people).T
+    height = np.minimum(height, np.maximum(0.55 * height, 1.3 * width))
+    width = np.maximum(width, 0.8 * height)
+    middle, top, margin = (people[:, 0] + people[:, 2]) / 2, people[:, 1], MARGIN * np.minimum(width, height)
+    windows = [middle - width / 2 - margin, top - margin / 2, middle + width / 2 + margin, top + height + margin / 2]
+    return clip(np.stack(windows, axis=1).round(), size)
+
+
+def cut(image: np.ndarray, window: np.ndarray) -> np.ndarray:
+    """The pixels in a window, at least one each way even where it lies off the picture."""
+    height, width = image.shape[:2]
+    x1, y1 = min(max(int(window[0]), 0), width - 1), min(max(int(window[1]), 0), height - 1)
+    return image[y1 : max(int(window[3]), y1 + 1), x1 : max(int(window[2]), x1 + 1)]

@@ -1,0 +1,33 @@
+"""Anchors by k-means over box sizes (paper 1, Eq. 8)."""
+
+from typing import Literal
+
+import numpy as np
+from scipy.cluster.vq import kmeans
+
+from sitewatch.core.errors import InputError
+
+MAX_RATIO = 4.0
+"""A slot can stretch its anchor this far either way."""
+
+
+def cluster_anchors(
+    sizes: np.ndarray, count: int, distance: Literal["euclidean", "ratio"] = "ratio", seed: int = 0
+) -> np.ndarray:
+    """`count` widths and heights, smallest first.
+
+    The paper's Euclidean distance spends most anchors on large boxes. `ratio` clusters logarithms, so that
+    10 pixels is as far from 20 as 100 is from 200.
+    """
+    if not len(sizes):
+        raise InputError("the training data holds no boxes")
+    points = sizes.astype(np.float64) if distance == "euclidean" else np.log(sizes.astype(np.float64))
+    centres, _ = kmeans(points, min(count, len(points)), iter=5, seed=seed)
+    anchors = np.resize(centres if distance == "euclidean" else np.exp(centres), (count, 2))
+    return anchors[np.argsort(anchors.prod(1))].astype(np.float32)
+
+
+def anchor_fit(sizes: np.ndarray, anchors: np.ndarray) -> float:
+    """The share of boxes that some anchor can reach."""
+    ratios = sizes[:, None] / anchors
+    return float((np.maximum(ratios, 1 / ratios).max(2).min(1) < MAX_RATIO).mean())

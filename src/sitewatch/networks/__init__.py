@@ -1,0 +1,1 @@
+"""The two papers' detectors as PyTorch modules."""

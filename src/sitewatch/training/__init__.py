@@ -1,0 +1,1 @@
+"""From a recipe and labelled pictures to a model file."""

@@ -1,0 +1,112 @@
+"""A network in training, with everything that must survive a restart: optimiser, average and step count."""
+
+import copy
+import math
+from collections import defaultdict
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from sitewatch.core.errors import SitewatchError
+from sitewatch.networks.detector import Detector
+from sitewatch.networks.imagenet import ImageNetBackbone
+from sitewatch.training.batches import Batch, as_input
+from sitewatch.training.loss import detection_loss
+from sitewatch.training.recipe import Recipe, Schedule
+
+MAX_GRADIENT = 10.0
+
+
+def rate_share(step: int, steps: int, final: float) -> float:
+    """The learning rate against its peak: a linear warm-up, then half a cosine down to `final`."""
+    warm_up = min(1.0, (step + 1) / max(1, min(300, steps // 20)))
+    return warm_up * (final + (1 - final) * (1 + math.cos(math.pi * step / steps)) / 2)
+
+
+class Learner:
+    def __init__(self, network: Detector, recipe: Recipe, steps_per_epoch: int, device: torch.device) -> None:
+        self.recipe, self.device, self.steps_per_epoch = recipe, device, steps_per_epoch
+        self.steps = steps_per_epoch * recipe.schedule.epochs
+        self.step = 0
+        self.network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        self.average = copy.deepcopy(self.network).eval().requires_grad_(False)
+        self._pretrained = recipe.pretrained and isinstance(network.backbone, ImageNetBackbone)
+        self._optimiser = _optimiser(self.network, recipe.schedule, self._pretrained)
+        self._frozen_stride = 0
+        self._averaged, self._current = (
+            [tensor for tensor in each.state_dict().values() if tensor.is_floating_point()]
+            for each in (self.average, self.network)
+        )
+
+    def autocast(self) -> torch.autocast:
+        precision = self.recipe.schedule.precision
+        if precision == "auto":
+            native = torch.cuda.is_bf16_supported if self.device.type == "cuda" else torch.cpu._is_avx512_bf16_supported
+            precision = "bfloat16" if native() else "float32"
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=precision == "bfloat16")
+
+    def learn(self, batch: Batch) -> dict[str, float]:
+        """Take one step, and return the terms of its loss."""
+        self._follow_schedule()
+        with self.autocast():
+            levels = self.network(as_input(batch.pixels, self.device))
+        terms = detection_loss(self.network, levels, batch.truths, self.recipe.loss)
+        loss = torch.stack(list(terms.values())).sum()
+        self._optimiser.zero_grad()
+        loss.backward()
+        gradient = torch.nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT)
+        if not (loss + gradient).isfinite():
+            raise SitewatchError(
+                f"the loss is not finite at step {self.step + 1}, most likely because schedule.rate is too high; "
+                "the last good checkpoint is kept"
+            )
+        self._optimiser.step()
+        self.step += 1
+        # The average looks back over a twentieth of the run so far.
+        torch._foreach_lerp_(self._averaged, self._current, max(1e-4, min(1.0, 20 / self.step)))
+        return {name: term.item() for name, term in terms.items()}
+
+    def _follow_schedule(self) -> None:
+        schedule = self.recipe.schedule
+        for group in self._optimiser.param_groups:
+            group["lr"] = group["peak"] * rate_share(self.step, self.steps, schedule.final_rate)
+        stride = 32 if self.step < schedule.frozen_epochs * self.steps_per_epoch else schedule.frozen_stride
+        if self._pretrained and stride != self._frozen_stride:  # Freezing random weights would make no sense.
+            self.network.backbone.freeze(stride)
+            self._frozen_stride = stride
+
+    def state(self) -> dict[str, Tensor]:
+        parts = {"network": self.network.state_dict(), "average": self.average.state_dict()}
+        parts |= {str(index): moments for index, moments in self._optimiser.state_dict()["state"].items()}
+        tensors = {f"{part}/{name}": tensor for part, named in parts.items() for name, tensor in named.items()}
+        return tensors | {"run/step": torch.tensor(self.step)}
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
+        for key, tensor in state.items():
+            part, name = key.split("/")
+            parts[part][name] = tensor
+        self.step = int(parts.pop("run")["step"])
+        self.network.load_state_dict(parts.pop("network"))
+        self.average.load_state_dict(parts.pop("average"))
+        moments = {int(index): named for index, named in parts.items()}
+        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
+        # The fused optimisers need each moment laid out in memory as its parameter is.
+        for parameter, named in self._optimiser.state.items():
+            for name in named.keys() - {"step"}:
+                named[name] = torch.empty_like(parameter).copy_(named[name])
+
+
+def _optimiser(network: Detector, schedule: Schedule, pretrained: bool) -> torch.optim.Optimizer:
+    """Weights decay; biases and normalisation do not."""
+    groups: dict[tuple[float, float], list[Tensor]] = defaultdict(list)
+    for name, parameter in network.named_parameters():
+        share = schedule.backbone_rate if pretrained and name.startswith("backbone.") else 1
+        groups[share * schedule.rate, schedule.weight_decay if parameter.ndim > 1 else 0].append(parameter)
+    settings: list[dict[str, Any]] = [
+        {"params": parameters, "peak": peak, "weight_decay": decay} for (peak, decay), parameters in groups.items()
+    ]
+    if schedule.optimiser == "sgd":
+        return torch.optim.SGD(settings, momentum=0.937, nesterov=True)
+    return torch.optim.AdamW(settings, betas=(0.9, 0.99), fused=True)

@@ -1,0 +1,117 @@
+"""The settings of one training run."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+
+from sitewatch.core.card import ModelInput
+from sitewatch.core.letterbox import STRIDE
+from sitewatch.core.settings import Settings, read_settings
+from sitewatch.networks.presets import NetworkSpec
+
+Chance = Annotated[float, Field(ge=0, le=1)]
+Side = Annotated[int, Field(ge=2 * STRIDE, le=4096, multiple_of=STRIDE)]
+
+
+class Source(Settings):
+    """One labelled data set, and how its classes relate to the model's."""
+
+    labels: Path
+    """A COCO file, a YOLO `data.yaml` or a folder of class folders."""
+    images: Path | None = None
+    split: str = "train"
+    classes: dict[str, str] | None = None
+    """Its class names to the model's. By default equal names are paired. The rest are left out."""
+    absent: tuple[str, ...] = ()
+    """Model classes that it does not label because they are not in it. Any others are unknown, not background."""
+    weight: PositiveFloat = 1
+    """How often its pictures are drawn, against those of other sources."""
+    credit: str = ""
+
+
+class Augmentation(Settings):
+    sizes: tuple[Side, ...] = ()
+    """Long sides of the canvas, one drawn for each step. By default the model's input size."""
+    zoom: tuple[PositiveFloat, PositiveFloat] = (0.6, 1.4)
+    """A picture's long side against that of the canvas."""
+    mosaic: Chance = 0.5
+    mosaic_until: Chance = 0.9
+    """The share of the run after which there are no more mosaics."""
+    stretch: Chance = 0.15
+    rotate: float = Field(default=0, ge=0, le=45)
+    """The greatest tilt, in degrees."""
+    mirror: Chance = 0.5
+    colour: Chance = 1
+    grey: Chance = 0.1
+    dim: Chance = 0.1
+    blur: Chance = 0.15
+    compress: Chance = 0.1
+
+
+class LossSettings(Settings):
+    assignment: Literal["simota", "anchors"] = "simota"
+    overlap: Literal["iou", "diou", "ciou"] = "diou"
+    form: Literal["joint", "paper"] = "joint"
+    """`paper` is YOLO's three terms per level. `joint` learns the final score, and learns it much sooner."""
+
+
+class Schedule(Settings):
+    epochs: PositiveInt = 30
+    frozen_epochs: int = Field(default=1, ge=0)
+    """The first epochs, in which a pretrained backbone does not learn."""
+    frozen_stride: int = Field(default=4, ge=0, le=32)
+    """The layers of a pretrained backbone down to this stride never learn."""
+    batch: PositiveInt = 16
+    """Pictures in a step on the smallest canvas. Larger canvases take fewer."""
+    optimiser: Literal["adamw", "sgd"] = "adamw"
+    rate: PositiveFloat = 0.002
+    final_rate: Chance = 0.02
+    """As a share of `rate`."""
+    backbone_rate: Chance = 0.15
+    """A pretrained backbone's share of `rate`."""
+    weight_decay: float = Field(default=0.05, ge=0)
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+
+    @model_validator(mode="after")
+    def _stride_exists(self) -> Self:
+        if self.frozen_stride not in (0, 4, 8, 16, 32):
+            raise ValueError("frozen_stride must be 0, 4, 8, 16 or 32")
+        return self
+
+
+class Recipe(Settings):
+    name: str
+    network: NetworkSpec
+    classes: tuple[str, ...] = Field(min_length=1)
+    input: ModelInput = ModelInput()
+    pretrained: bool = True
+    """Whether a timm backbone starts from its ImageNet weights."""
+    anchors: Literal["ratio", "euclidean", "fixed"] = "ratio"
+    """The distance that k-means uses, or no k-means."""
+    data_folder: Path = Path()
+    """What the sources' paths start from, itself counted from the recipe's folder."""
+    train: tuple[Source, ...] = Field(min_length=1)
+    val: tuple[Source, ...] = ()
+    holdout: float = Field(default=0.1, gt=0, lt=1)
+    """With no `val`, the share of the training pictures set aside for validation and thresholds."""
+    empty_weight: PositiveFloat = 1
+    """How often pictures with nothing in them are drawn, against the others."""
+    augment: Augmentation = Augmentation()
+    loss: LossSettings = LossSettings()
+    schedule: Schedule = Schedule()
+    seed: int = Field(default=0, ge=0)
+
+    @model_validator(mode="after")
+    def _classes_agree(self) -> Self:
+        if len(set(self.classes)) < len(self.classes):
+            raise ValueError("a class is listed twice")
+        for source in self.train + self.val:
+            if unknown := {*(source.classes or {}).values(), *source.absent} - set(self.classes):
+                raise ValueError(f"{source.labels} names {', '.join(sorted(unknown))}, not one of the classes")
+        return self
+
+
+def read_recipe(path: Path, data_folder: Path | None = None) -> Recipe:
+    recipe = read_settings(Recipe, path)
+    return recipe.model_copy(update={"data_folder": data_folder or path.parent / recipe.data_folder})
