@@ -1,6 +1,5 @@
 # The shipped people detector. Remake it with:
-#   sitewatch train recipes/people.yaml --out runs/people
-#   sitewatch export runs/people --out src/sitewatch/assets/people.onnx
+#   sitewatch train recipes/people.yaml --out runs/people --export src/sitewatch/assets/people.onnx
 name: people
 network: enhanced-v5-small
 classes: [person]

@@ -3,6 +3,7 @@
 import json
 from typing import Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from sitewatch.core.boxes import Size
@@ -27,6 +28,22 @@ class ModelInput(Settings):
         return Letterbox.within(source, self.size)
 
 
+class SecondLook(Settings):
+    """A slower network in the same file, which checks the crops that the detector suspects."""
+
+    size: int
+    """Crops are stretched to a square of this side."""
+    suspicion: dict[str, float]
+    """Per class that it knows, the detector's score from which it is asked."""
+    thresholds: dict[str, float]
+    """The thresholds of the combined scores."""
+
+    @staticmethod
+    def combined(detector: np.ndarray, teacher: np.ndarray) -> np.ndarray:
+        """A geometric mean, so that either network can veto, leaning on the stronger one."""
+        return detector**0.3 * teacher**0.7
+
+
 class ModelCard(Settings):
     version: int = CARD_VERSION
     name: str
@@ -34,6 +51,7 @@ class ModelCard(Settings):
     input: ModelInput
     thresholds: dict[str, float]
     """Per class, the score from which a detection is believed."""
+    second_look: SecondLook | None = None
     network: dict[str, Any] = {}
     anchors: tuple[tuple[float, float], ...] = ()
     data: tuple[str, ...] = ()

@@ -3,14 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from sitewatch.core.boxes import Size, sides
-from sitewatch.core.images import read_image
 from sitewatch.core.letterbox import STRIDE
 from sitewatch.training.corpus import Example, Truth
 from sitewatch.training.degrade import degraded
@@ -37,7 +35,7 @@ class Batches:
         self.steps_per_epoch = math.ceil(len(examples) / recipe.schedule.batch)
         weights = np.cumsum([example.weight for example in examples])
         self._cumulative_share = weights / weights[-1]
-        self._cache: dict[Path, np.ndarray] = {}
+        self._cache: dict[int, np.ndarray] = {}
         self._cached_bytes = 0
 
     def __len__(self) -> int:
@@ -72,11 +70,11 @@ class Batches:
         return (long_side, short_side) if rng.random() < 0.7 else (short_side, long_side)
 
     def _draw(self, rng: np.random.Generator) -> Scene:
-        example = self.examples[int(np.searchsorted(self._cumulative_share, rng.random()))]
-        image = self._cache.get(example.image)
+        index = int(np.searchsorted(self._cumulative_share, rng.random()))
+        example, image = self.examples[index], self._cache.get(index)
         if image is None:
-            image = read_image(example.image)
+            image = example.read()
             if self._cached_bytes + image.nbytes <= CACHE_BYTES:
-                self._cache[example.image] = image
+                self._cache[index] = image
                 self._cached_bytes += image.nbytes
         return Scene(image, example.truth)

@@ -1,15 +1,22 @@
 """Several data sets as one list of examples in the model's own classes."""
 
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from sitewatch.core.boxes import Size
+from sitewatch.core.boxes import Box, Size, as_box, inside, sides
+from sitewatch.core.crops import cut, upper_bodies
 from sitewatch.core.errors import SettingsError
+from sitewatch.core.images import read_image
+from sitewatch.core.sample import Sample
 from sitewatch.labels import read_labels
 from sitewatch.training.recipe import Recipe, Source
+
+LEAST_CROP = 90
+"""Pixels. Smaller crops are all blur, and would teach that blur is innocence."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,13 @@ class Example:
     size: Size
     truth: Truth
     weight: float
+    rebox: bool = False
+    window: Box | None = None
+    """The part of the file that is the example, if not all of it."""
+
+    def read(self) -> np.ndarray:
+        image = read_image(self.image)
+        return image if self.window is None else cut(image, np.array(self.window)).copy()
 
 
 @dataclass(frozen=True)
@@ -64,7 +78,7 @@ def _read_source(source: Source, recipe: Recipe) -> list[Example]:
     pairs = source.classes
     if pairs is None:
         pairs = {name: name for name in dataset.classes if name in recipe.classes}
-    if set(pairs) - set(dataset.classes) or not (pairs or source.absent):
+    if {*pairs, source.crops} - {*dataset.classes, None} or not (pairs or source.absent):
         raise SettingsError(
             f"{source.labels} has the classes {', '.join(dataset.classes)}: pair them with the model's under 'classes'"
         )
@@ -73,7 +87,10 @@ def _read_source(source: Source, recipe: Recipe) -> list[Example]:
     every = np.arange(len(recipe.classes))
 
     examples = []
-    for sample in dataset.samples:
+    parts: list[tuple[Sample, Box | None]] = [(sample, None) for sample in dataset.samples]
+    if source.crops:
+        parts = [crop for sample in dataset.samples for crop in _crops(sample, dataset.classes.index(source.crops))]
+    for sample, window in parts:
         classes = ours[sample.classes]
         tagged = np.isin(every, ours[list(sample.tags)])
         present = tagged | np.isin(every, classes[~sample.ignored])
@@ -81,5 +98,16 @@ def _read_source(source: Source, recipe: Recipe) -> list[Example]:
         presence = np.where(known & ~doubtful, present, np.nan)
         truth = Truth(sample.boxes, classes, sample.ignored, known & ~tagged, presence).keeping(classes >= 0)
         weight = source.weight * (1 if present.any() else recipe.empty_weight)
-        examples.append(Example(sample.image, sample.size, truth, weight))
+        examples.append(Example(sample.image, sample.size, truth, weight, source.rebox, window))
     return examples
+
+
+def _crops(sample: Sample, person: int) -> Iterator[tuple[Sample, Box]]:
+    """Each person's upper body. A cup in it may or may not be drunk from, so its box is marked as ignored."""
+    for window in upper_bodies(sample.boxes[(sample.classes == person) & ~sample.ignored], sample.size):
+        width, height = sides(window).astype(int).tolist()
+        if min(width, height) >= LEAST_CROP:
+            held = inside(sample.boxes, window[None])[:, 0] > 0.5
+            boxes = sample.boxes[held] - np.tile(window[:2], 2)
+            crop = Sample(sample.image, (width, height), boxes, sample.classes[held], np.ones(len(boxes), bool))
+            yield crop, as_box(window)

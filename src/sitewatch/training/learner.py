@@ -24,6 +24,12 @@ def rate_share(step: int, steps: int, final: float) -> float:
     return warm_up * (final + (1 - final) * (1 + math.cos(math.pi * step / steps)) / 2)
 
 
+def autocast(device: torch.device, precision: str) -> torch.autocast:
+    """`auto` is bfloat16 where the hardware has it. Emulated, it is slower than float32."""
+    native = torch.cuda.is_bf16_supported if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported
+    return torch.autocast(device.type, torch.bfloat16, precision == "bfloat16" or (precision == "auto" and native()))
+
+
 class Learner:
     def __init__(self, network: Detector, recipe: Recipe, steps_per_epoch: int, device: torch.device) -> None:
         self.recipe, self.device, self.steps_per_epoch = recipe, device, steps_per_epoch
@@ -39,17 +45,10 @@ class Learner:
             for each in (self.average, self.network)
         )
 
-    def autocast(self) -> torch.autocast:
-        precision = self.recipe.schedule.precision
-        if precision == "auto":
-            native = torch.cuda.is_bf16_supported if self.device.type == "cuda" else torch.cpu._is_avx512_bf16_supported
-            precision = "bfloat16" if native() else "float32"
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=precision == "bfloat16")
-
     def learn(self, batch: Batch) -> dict[str, float]:
         """Take one step, and return the terms of its loss."""
         self._follow_schedule()
-        with self.autocast():
+        with autocast(self.device, self.recipe.schedule.precision):
             levels = self.network(as_input(batch.pixels, self.device))
         terms = detection_loss(self.network, levels, batch.truths, self.recipe.loss)
         loss = torch.stack(list(terms.values())).sum()

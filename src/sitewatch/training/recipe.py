@@ -25,9 +25,21 @@ class Source(Settings):
     """Its class names to the model's. By default equal names are paired. The rest are left out."""
     absent: tuple[str, ...] = ()
     """Model classes that it does not label because they are not in it. Any others are unknown, not background."""
+    crops: str | None = None
+    """Its class of people. The examples are then their upper bodies, and a boxed object on one is a doubt."""
+    rebox: bool = False
+    """Its boxes follow another convention than the model's, so the teacher draws them again."""
     weight: PositiveFloat = 1
     """How often its pictures are drawn, against those of other sources."""
     credit: str = ""
+
+
+class TeacherSettings(Settings):
+    model: str = "facebook/dinov2-small"
+    """A DINOv2 model, by its name on the model hub or its folder."""
+    classes: tuple[str, ...] = Field(min_length=1)
+    second_look: bool = False
+    """Whether the teacher goes into the model file, to check what the network suspects."""
 
 
 class Augmentation(Settings):
@@ -87,6 +99,8 @@ class Recipe(Settings):
     input: ModelInput = ModelInput()
     pretrained: bool = True
     """Whether a timm backbone starts from its ImageNet weights."""
+    start_from: Path | None = None
+    """A model file of the same network, whose weights are the starting point."""
     anchors: Literal["ratio", "euclidean", "fixed"] = "ratio"
     """The distance that k-means uses, or no k-means."""
     data_folder: Path = Path()
@@ -97,6 +111,7 @@ class Recipe(Settings):
     """With no `val`, the share of the training pictures set aside for validation and thresholds."""
     empty_weight: PositiveFloat = 1
     """How often pictures with nothing in them are drawn, against the others."""
+    teacher: TeacherSettings | None = None
     augment: Augmentation = Augmentation()
     loss: LossSettings = LossSettings()
     schedule: Schedule = Schedule()
@@ -109,9 +124,14 @@ class Recipe(Settings):
         for source in self.train + self.val:
             if unknown := {*(source.classes or {}).values(), *source.absent} - set(self.classes):
                 raise ValueError(f"{source.labels} names {', '.join(sorted(unknown))}, not one of the classes")
+        if self.teacher and (self.input.region != "person" or set(self.teacher.classes) - set(self.classes)):
+            raise ValueError("a teacher needs input.region 'person', and its classes must be among the model's")
         return self
 
 
 def read_recipe(path: Path, data_folder: Path | None = None) -> Recipe:
     recipe = read_settings(Recipe, path)
-    return recipe.model_copy(update={"data_folder": data_folder or path.parent / recipe.data_folder})
+    start_from = recipe.start_from and path.parent / recipe.start_from
+    return recipe.model_copy(
+        update={"data_folder": data_folder or path.parent / recipe.data_folder, "start_from": start_from}
+    )

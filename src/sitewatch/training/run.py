@@ -5,8 +5,6 @@ import json
 import platform
 import time
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -15,64 +13,62 @@ import torch
 from sitewatch.core.card import ModelCard
 from sitewatch.core.errors import SettingsError
 from sitewatch.core.files import write_whole
+from sitewatch.core.progress import Progress, Report, unreported
 from sitewatch.draw.curves import training_curves
 from sitewatch.labels.anchors import anchor_fit, cluster_anchors
+from sitewatch.networks.detector import Detector
 from sitewatch.training.batches import Batches
 from sitewatch.training.corpus import read_corpus
-from sitewatch.training.learner import Learner
+from sitewatch.training.learner import Learner, autocast
 from sitewatch.training.recipe import Recipe
+from sitewatch.training.teaching import teach
 from sitewatch.training.validation import Validation, validate
-from sitewatch.training.weights import read_tensors, write_network, write_tensors
+from sitewatch.training.weights import read_tensors, start_from, write_network, write_tensors
 
+BEST_FILE = "best.safetensors"
+TEACHER_FILE = "teacher.safetensors"
 CHECKPOINT_VERSION = 1
 CHECKPOINT_SECONDS = 120
 
 
-@dataclass(frozen=True)
-class Progress:
-    step: int
-    steps: int
-    loss: float
-    note: str = ""
-    """A line worth keeping, such as an epoch's scores."""
-
-
 class Run:
-    def __init__(self, recipe: Recipe, folder: Path, device: torch.device) -> None:
-        self.recipe, self.folder = recipe, folder
-        self.best = folder / "best.safetensors"
+    def __init__(self, recipe: Recipe, folder: Path, device: torch.device, report: Report = unreported) -> None:
+        self.recipe, self.folder, self.device, self._report = recipe, folder, device, report
         self._checkpoint = folder / "checkpoint.safetensors"
         self._history: list[dict[str, float]] = []
         saved = self._read_checkpoint() if self._checkpoint.exists() else None
-        if saved is None and self.best.exists():
+        if saved is None and (folder / BEST_FILE).exists():
             raise SettingsError(f"{folder} holds a trained model but no checkpoint; train into another folder")
 
-        folder.mkdir(parents=True, exist_ok=True)
-        self._corpus = read_corpus(recipe)
-        self._batches = Batches(self._corpus.train, recipe)
-        torch.manual_seed(recipe.seed)
-        network = recipe.network.build(len(recipe.classes), recipe.pretrained and saved is None)
-        self._opening = f"{len(self._corpus.train)} examples to train on, {len(self._corpus.val)} to validate on"
-        if saved is None and recipe.anchors != "fixed":
-            sizes = self._batches.box_sizes()
-            anchors = cluster_anchors(sizes, network.anchors.numel() // 2, recipe.anchors, recipe.seed)
-            network.anchors.copy_(torch.from_numpy(anchors).view_as(network.anchors))
-            self._opening += f"; the anchors reach {anchor_fit(sizes, anchors):.1%} of the boxes"
-        self._learner = Learner(network, recipe, self._batches.steps_per_epoch, device)
-        if saved is not None:
-            self._learner.restore(saved)
-            self._opening += f"; resuming after step {self._learner.step}"
-
-    def __iter__(self) -> Iterator[Progress]:
-        """Train to the end of the schedule, reporting after each step."""
         _keep_freed_memory()
+        self._corpus = read_corpus(recipe)
+        folder.mkdir(parents=True, exist_ok=True)
+        examples = self._corpus.train
+        self._teacher_chances: dict[str, np.ndarray] = {}
+        if recipe.teacher:
+            teaching = teach(self._corpus, recipe, folder, device, report)
+            examples = teaching.train
+            if recipe.teacher.second_look:
+                self._teacher_chances = dict(zip(recipe.teacher.classes, teaching.val_chances.T, strict=True))
+                about = {"teacher": recipe.teacher.model_dump_json()}
+                write_tensors(folder / TEACHER_FILE, teaching.heads.state_dict(), about)
+        self._batches = Batches(examples, recipe)
+
+        torch.manual_seed(recipe.seed)
+        network = recipe.network.build(len(recipe.classes)) if saved else self._starting_network()
+        self._learner = Learner(network, recipe, self._batches.steps_per_epoch, device)
+        if saved:
+            self._learner.restore(saved)
+
+    def train(self) -> None:
+        """Go on to the end of the schedule."""
         learner = self._learner
-        yield Progress(learner.step, learner.steps, 0, self._opening)
+        note = f"{len(self._corpus.train)} examples to train on, {len(self._corpus.val)} to validate on"
+        self._report(Progress("training", learner.step, learner.steps, f"{note}; {learner.step} steps done"))
         losses: dict[str, list[float]] = defaultdict(list)
         saved_at = time.monotonic()
         while learner.step < learner.steps:
-            terms = learner.learn(self._batches[learner.step])
-            for name, value in terms.items():
+            for name, value in learner.learn(self._batches[learner.step]).items():
                 losses[f"loss {name}"].append(value)
             note = ""
             if learner.step % learner.steps_per_epoch == 0:
@@ -81,19 +77,34 @@ class Run:
             if note or time.monotonic() - saved_at > CHECKPOINT_SECONDS:
                 self._write_checkpoint()
                 saved_at = time.monotonic()
-            yield Progress(learner.step, learner.steps, sum(terms.values()), note)
+            self._report(Progress("training", learner.step, learner.steps, note))
+
+    def _starting_network(self) -> Detector:
+        recipe = self.recipe
+        network = recipe.network.build(len(recipe.classes), recipe.pretrained and not recipe.start_from)
+        if recipe.start_from:
+            start_from(recipe.start_from, network, recipe.classes)
+        elif recipe.anchors != "fixed":
+            sizes = self._batches.box_sizes()
+            anchors = cluster_anchors(sizes, network.anchors.numel() // 2, recipe.anchors, recipe.seed)
+            network.anchors.copy_(torch.from_numpy(anchors).view_as(network.anchors))
+            self._report(Progress("anchors", 1, 1, f"the anchors reach {anchor_fit(sizes, anchors):.1%} of the boxes"))
+        return network
 
     def _end_epoch(self, losses: dict[str, float]) -> str:
-        with self._learner.autocast():
-            result = validate(self._learner.average, self._corpus.val, self.recipe.classes, self.recipe.input)
+        recipe, network = self.recipe, self._learner.average
+        with autocast(self.device, recipe.schedule.precision):
+            result = validate(network, self._corpus.val, recipe.classes, recipe.input, self._teacher_chances)
+        if not self._history:
+            self._write_checkpoint()  # A model without a checkpoint beside it could not be resumed.
         if all(result.merit >= row["merit"] for row in self._history):
-            write_network(self.best, self._learner.average, self._card(result))
-        epoch = len(self._history) + 1
+            write_network(self.folder / BEST_FILE, network, self._card(result))
+        epoch = self._learner.step // self._learner.steps_per_epoch
         self._history.append({"epoch": epoch, **losses, **result.scores, "merit": result.merit})
         write_whole(self.folder / "history.jsonl", "".join(json.dumps(row) + "\n" for row in self._history))
         write_whole(self.folder / "curves.png", training_curves(self._history))
-        scores = ", ".join(f"{name} {value:.1f}" for name, value in result.scores.items())
-        return f"epoch {epoch}: loss {sum(losses.values()):.3f}, {scores or 'no true boxes to validate on'}"
+        scores = "; ".join(f"{name} {value:.1f}" for name, value in result.scores.items())
+        return f"epoch {epoch}: loss {sum(losses.values()):.3f}; {scores or 'no true boxes to validate on'}"
 
     def _card(self, result: Validation) -> ModelCard:
         recipe = self.recipe
@@ -102,6 +113,7 @@ class Run:
             classes=recipe.classes,
             input=recipe.input,
             thresholds=result.thresholds,
+            second_look=result.second_look,
             network=recipe.network.model_dump(),
             anchors=self._learner.average.anchors.view(-1, 2).double().round(decimals=1).tolist(),
             data=tuple(dict.fromkeys(source.credit or source.labels.name for source in recipe.train)),
@@ -117,7 +129,8 @@ class Run:
         facts = json.loads(metadata.get("run", "{}"))
         if facts.get("version") != CHECKPOINT_VERSION:
             raise SettingsError(f"{self._checkpoint}: not a checkpoint that this version of Sitewatch can resume")
-        if changed := [key for key, value in facts["recipe"].items() if _identity(self.recipe).get(key) != value]:
+        before, now = _identity(Recipe.model_validate(facts["recipe"])), _identity(self.recipe)
+        if changed := [key for key in now if before[key] != now[key]]:
             raise SettingsError(
                 f"{self.folder} holds a run with other settings for {', '.join(changed)}; train into another folder"
             )
@@ -126,8 +139,8 @@ class Run:
 
 
 def _identity(recipe: Recipe) -> dict[str, object]:
-    """The settings that may not change in mid-run. The data may move, and the run may be made longer or shorter."""
-    return recipe.model_dump(mode="json", exclude={"data_folder": True, "schedule": {"epochs"}})
+    """The settings that may not change in mid-run. Files may move, and the run may be made longer or shorter."""
+    return recipe.model_dump(mode="json", exclude={"data_folder": True, "start_from": True, "schedule": {"epochs"}})
 
 
 def _keep_freed_memory() -> None:

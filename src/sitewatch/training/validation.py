@@ -1,24 +1,26 @@
 """Scores a network on the pictures set aside, and chooses its thresholds there."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 
-from sitewatch.core.card import ModelInput
+from sitewatch.core.card import ModelInput, SecondLook
 from sitewatch.core.detections import Detections
-from sitewatch.core.images import read_image
 from sitewatch.metrics.precision import precision_curve
 from sitewatch.metrics.roc import Roc, threshold_passing
+from sitewatch.networks import teacher
 from sitewatch.networks.detector import Detector
 from sitewatch.training.batches import as_input
-from sitewatch.training.corpus import Example
+from sitewatch.training.corpus import Example, Truth
 
 MIN_SCORE = 0.005
 UNMEASURED_THRESHOLD = 0.5
-FALSE_ALARM_SHARE = 0.01
+FALSE_ALARM_SHARE = 0.02
 """A model of people's crops raises alerts, so its thresholds are those that this share of innocent crops pass."""
+SUSPECTED_SHARE = 0.25
+"""The share of innocent crops that get a second look for one class."""
 
 
 @dataclass(frozen=True)
@@ -26,38 +28,64 @@ class Validation:
     scores: dict[str, float]
     """In percent: `AP50 class` for each class that has true boxes, and `AUC class` for a model of crops."""
     thresholds: dict[str, float]
+    second_look: SecondLook | None
 
     @property
     def merit(self) -> float:
         return float(np.mean(list(self.scores.values()))) if self.scores else 0.0
 
 
-def validate(network: Detector, examples: Sequence[Example], classes: Sequence[str], shape: ModelInput) -> Validation:
+def validate(
+    network: Detector,
+    examples: Sequence[Example],
+    classes: Sequence[str],
+    shape: ModelInput,
+    teacher_chances: Mapping[str, np.ndarray],
+) -> Validation:
+    """`teacher_chances` holds a value per example for each class that is to get a second look."""
     found = [_detect(network, example, shape) for example in examples]
-    presence = np.array([example.truth.presence for example in examples])
+    truths = [example.truth for example in examples]
     scores, thresholds = {}, dict.fromkeys(classes, UNMEASURED_THRESHOLD)
+    suspicion, combined_thresholds = {}, {}
     for index, name in enumerate(classes):
         of_class = [detections[detections.classes == index] for detections in found]
         curve = precision_curve(
-            (detections, *(truth.boxes[(truth.classes == index) & which] for which in (~truth.ignored, truth.ignored)))
-            for detections, truth in zip(of_class, (example.truth for example in examples), strict=True)
-            if truth.boxed[index]
+            (detections, *_true_and_ignored(example.truth, index))
+            for detections, example in zip(of_class, examples, strict=True)
+            if example.truth.boxed[index] and not example.rebox
         )
         if curve:
             scores[f"AP50 {name}"] = round(100 * curve.average_precision, 2)
             thresholds[name] = round(curve.best_threshold or UNMEASURED_THRESHOLD, 3)
+
+        guilty, innocent = (np.array([truth.presence[index] == value for truth in truths]) for value in (1, 0))
+        if shape.region == "frame" or not guilty.any() or innocent.sum() < 1 / FALSE_ALARM_SHARE:
+            continue
         best = np.array([detections.scores.max(initial=0) for detections in of_class])
-        positives, negatives = best[presence[:, index] >= 0.5], best[presence[:, index] < 0.5]
-        if shape.region == "person" and len(positives) and len(negatives) >= 1 / FALSE_ALARM_SHARE:
-            scores[f"AUC {name}"] = round(100 * Roc.of(positives, negatives).area, 2)
-            thresholds[name] = round(max(threshold_passing(negatives, FALSE_ALARM_SHARE), 0.1), 3)
-    return Validation(scores, thresholds)
+        scores[f"AUC {name}"], thresholds[name] = _separation(best, guilty, innocent)
+        if name in teacher_chances:
+            suspicion[name] = round(max(threshold_passing(best[innocent], SUSPECTED_SHARE), MIN_SCORE), 4)
+            both = np.where(best >= suspicion[name], SecondLook.combined(best, teacher_chances[name]), best)
+            scores[f"AUC {name}, second look"], combined_thresholds[name] = _separation(both, guilty, innocent)
+    second_look = SecondLook(size=teacher.SIZE, suspicion=suspicion, thresholds=combined_thresholds)
+    return Validation(scores, thresholds, second_look if suspicion else None)
+
+
+def _true_and_ignored(truth: Truth, index: int) -> tuple[np.ndarray, np.ndarray]:
+    own = truth.classes == index
+    return truth.boxes[own & ~truth.ignored], truth.boxes[own & truth.ignored]
+
+
+def _separation(scores: np.ndarray, guilty: np.ndarray, innocent: np.ndarray) -> tuple[float, float]:
+    """The area under the ROC curve, and the threshold for alerts."""
+    threshold = max(threshold_passing(scores[innocent], FALSE_ALARM_SHARE), 0.1)
+    return round(100 * Roc.of(scores[guilty], scores[innocent]).area, 2), round(threshold, 3)
 
 
 @torch.no_grad()
 def _detect(network: Detector, example: Example, shape: ModelInput) -> Detections:
     letterbox = shape.letterbox(example.size)
-    pixels = as_input(letterbox.apply(read_image(example.image))[None], network.anchors.device)
+    pixels = as_input(letterbox.apply(example.read())[None], network.anchors.device)
     rows = network.decode(network(pixels))[0].cpu().numpy()
     found = Detections.from_candidates(rows[:, :4], rows[:, 4:], MIN_SCORE)
     return found.with_boxes(letterbox.to_source(found.boxes))

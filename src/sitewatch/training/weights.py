@@ -1,8 +1,11 @@
-"""Tensors on disk. They are safetensors files, so opening one never runs code."""
+"""Tensors on disk. They are safetensors or ONNX files, so opening one never runs code."""
 
 from collections.abc import Mapping
 from pathlib import Path
 
+import onnx
+import torch
+from google.protobuf.message import DecodeError
 from pydantic import TypeAdapter
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
@@ -14,6 +17,9 @@ from sitewatch.core.files import write_whole
 from sitewatch.networks.detector import Detector
 from sitewatch.networks.presets import NetworkSpec
 
+DETECTOR_PREFIX = "detector."
+"""An exported file keeps each of the detector's tensors under its torch name, after this."""
+
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str]) -> None:
     write_whole(path, save({name: tensor.contiguous() for name, tensor in tensors.items()}, metadata))
@@ -21,10 +27,22 @@ def write_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str,
 
 def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
     try:
+        if path.suffix.lower() == ".onnx":
+            return _read_onnx(path)
         with safe_open(path, "pt") as file:
             return {name: file.get_tensor(name) for name in file.keys()}, file.metadata() or {}  # noqa: SIM118
-    except (OSError, SafetensorError) as error:
-        raise SettingsError(f"{path}: not readable as safetensors: {error}") from None
+    except (OSError, SafetensorError, DecodeError) as error:
+        raise SettingsError(f"{path}: not readable as a model: {error}") from None
+
+
+def _read_onnx(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
+    model = onnx.load(path, load_external_data=False)
+    tensors = {
+        stored.name.removeprefix(DETECTOR_PREFIX): torch.tensor(onnx.numpy_helper.to_array(stored))
+        for stored in model.graph.initializer
+        if stored.name.startswith(DETECTOR_PREFIX)
+    }
+    return tensors, {entry.key: entry.value for entry in model.metadata_props}
 
 
 def write_network(path: Path, network: Detector, card: ModelCard) -> None:
@@ -32,10 +50,22 @@ def write_network(path: Path, network: Detector, card: ModelCard) -> None:
 
 
 def read_network(path: Path) -> tuple[Detector, ModelCard]:
+    """Rebuild a network from the `best.safetensors` of a run, or from an exported ONNX file."""
     tensors, metadata = read_tensors(path)
     if CARD_KEY not in metadata:
-        raise SettingsError(f"{path}: it has no model card; use the best.safetensors that training wrote")
+        raise SettingsError(f"{path}: it has no model card; use a best.safetensors or an ONNX file that Sitewatch wrote")
     card = ModelCard.parse(metadata[CARD_KEY], path)
     network: Detector = TypeAdapter(NetworkSpec).validate_python(card.network).build(len(card.classes))
     network.load_state_dict(tensors)
     return network.eval(), card
+
+
+def start_from(path: Path, network: Detector, classes: tuple[str, ...]) -> None:
+    """Copy a trained model's weights and anchors into `network`. The predictors too, if the classes are the same."""
+    trained, card = read_network(path)
+    if card.classes != classes:
+        trained.predictors = network.predictors
+    try:
+        network.load_state_dict(trained.state_dict())
+    except RuntimeError:
+        raise SettingsError(f"start_from: {path} holds another network than the recipe's: {card.network}") from None

@@ -1,0 +1,62 @@
+# The shipped behaviour model. Remake it with:
+#   sitewatch train recipes/behaviours.yaml --out runs/behaviours --export src/sitewatch/assets/behaviours.onnx
+name: behaviours
+network: tacr-small
+classes: [drink, face, phone, smoke]
+input: {size: 256, region: person}
+
+data_folder: ../../shared/data
+train:
+  - labels: behaviour/boxes/dms/data.yaml
+    classes: {drinking: drink, face: face, phone_call: phone, smoking: smoke}
+    weight: 5
+    credit: dms (Roboflow Universe, yolov7dms); CC BY 4.0
+  - labels: behaviour/boxes/phone-hcl/data.yaml
+    classes: {Cellphone_calling: phone, Cellphone_texting: phone}
+    absent: [smoke]
+    weight: 1.5
+    credit: Seat belt and cell phone detection (Roboflow Universe, HCL Technologies); CC BY 4.0
+  - &aurora
+    labels: behaviour/boxes/smoke-aurora/data.yaml
+    classes: {smoking: smoke}
+    absent: [drink, phone]
+    rebox: true
+    credit: somking (Roboflow Universe, aurora-d8b4o); public domain
+  - {<<: *aurora, split: val}
+  - labels: behaviour/boxes/smoke-huyhoc/dataset.yaml
+    classes: {smoking: smoke}
+    absent: [drink, phone]
+    rebox: true
+    weight: 1.3
+    credit: smoking-detection (Huyhoclaptrinh); MIT
+  - labels: behaviour/actions-train
+    classes: {calling: phone, texting: phone, drinking: drink}
+    absent: [smoke]
+    weight: 1.3
+    credit: Human Action Recognition (DPhi); reported as ODbL
+  - labels: people/coco/train/_annotations.coco.json
+    crops: person
+    classes: {cell phone: phone, bottle: drink, cup: drink, wine glass: drink}
+    absent: [smoke]
+    credit: COCO val2017 (Lin et al.); Flickr pictures under mixed licences, many non-commercial
+  - labels: people/voc/train/_annotations.coco.json
+    crops: person
+    absent: [drink, phone, smoke]
+    weight: 0.7
+    credit: PASCAL VOC 2007 (Everingham et al.); Flickr terms
+holdout: 0.1
+empty_weight: 0.8
+
+teacher: {model: facebook/dinov2-small, classes: [drink, phone, smoke], second_look: true}
+
+augment:
+  zoom: [0.7, 1.7]
+  mosaic: 0
+  stretch: 0.3
+  rotate: 15
+  blur: 0.35
+  compress: 0.2
+
+schedule:
+  epochs: 14
+  frozen_epochs: 0

@@ -1,0 +1,55 @@
+"""Detectors that Sitewatch trained, and the protocol that every detector follows."""
+
+from functools import lru_cache
+from typing import Protocol
+
+import numpy as np
+
+from sitewatch.core.boxes import Size, area
+from sitewatch.core.card import ModelCard
+from sitewatch.core.detections import Detections
+from sitewatch.core.images import size_of
+from sitewatch.core.letterbox import Letterbox
+from sitewatch.detect.runtime import ModelFile, Network
+
+FIXED_SHAPES = 2
+"""Compiling for one shape is faster to run, but costs a second. A folder of photographs has too many shapes."""
+
+
+class Detector(Protocol):
+    @property
+    def size(self) -> int:
+        """The longest side that it takes without shrinking the picture."""
+
+    def __call__(self, image: np.ndarray, min_score: float) -> Detections: ...
+
+
+def in_source(rows: np.ndarray, letterbox: Letterbox, min_score: float) -> Detections:
+    """A network's rows of box and class scores as the distinct objects of the source picture."""
+    found = Detections.from_candidates(rows[:, :4], rows[:, 4:], min_score)
+    found = found.with_boxes(letterbox.to_source(found.boxes))
+    return found[area(found.boxes) > 0]
+
+
+class CardDetector:
+    """Runs a model file as its card says, for all of its classes or `only` one."""
+
+    def __init__(self, file: ModelFile, card: ModelCard, only: int | None = None) -> None:
+        self._file, self._input = file, card.input
+        self.size = card.input.size
+        self._columns: slice | list[int] = slice(None) if only is None else [0, 1, 2, 3, 4 + only]
+        self._fixed: set[Size] = set()
+        self._compiled = lru_cache(maxsize=None)(self._compile)
+
+    def _compile(self, canvas: Size) -> Network:
+        return self._file.compile((1, canvas[1], canvas[0]))
+
+    def rows(self, image: np.ndarray) -> tuple[np.ndarray, Letterbox]:
+        letterbox = self._input.letterbox(size_of(image))
+        if len(self._fixed) < FIXED_SHAPES:
+            self._fixed.add(letterbox.canvas)
+        network = self._compiled(letterbox.canvas if letterbox.canvas in self._fixed else (-1, -1))
+        return network(letterbox.apply(image)[None])[0][:, self._columns], letterbox
+
+    def __call__(self, image: np.ndarray, min_score: float) -> Detections:
+        return in_source(*self.rows(image), min_score)

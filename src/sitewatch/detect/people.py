@@ -1,0 +1,30 @@
+"""The model that finds people, whoever made it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from sitewatch.core.errors import SettingsError
+from sitewatch.detect import ultralytics
+from sitewatch.detect.detector import CardDetector, Detector
+from sitewatch.detect.runtime import ModelFile
+from sitewatch.detect.tiles import Tiled
+
+
+@dataclass(frozen=True)
+class PeopleModel:
+    detect: Detector
+    threshold: float
+    sha256: str
+
+
+def load_people(path: Path, tiles: bool = False) -> PeopleModel:
+    file = ModelFile(path)
+    detector: Detector
+    if card := file.card:
+        if card.input.region != "frame":
+            raise SettingsError(f"{path}: this model judges crops of people and cannot find them; see --behaviours")
+        index = ultralytics.person_index(list(card.classes), path)
+        detector, threshold = CardDetector(file, card, only=index), card.thresholds[card.classes[index]]
+    else:
+        detector, threshold = ultralytics.UltralyticsDetector(file), ultralytics.THRESHOLD
+    return PeopleModel(Tiled(detector) if tiles else detector, threshold, file.sha256)

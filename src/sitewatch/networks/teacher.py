@@ -1,0 +1,54 @@
+"""A frozen DINOv2 with linear layers on its patches: slow, but far surer of what it sees than the detector."""
+
+import torch
+from torch import Tensor, nn
+
+from sitewatch.core.errors import SettingsError
+
+GRID = 16
+SIZE = 14 * GRID
+BEST_PATCHES = 4
+
+
+class PatchEncoder(nn.Module):
+    """From RGB squares of side `SIZE`, 0 to 1, to features shaped (pictures, patches, channels)."""
+
+    def __init__(self, name: str) -> None:
+        from transformers import Dinov2Model  # Takes seconds, and most recipes have no teacher.
+
+        super().__init__()
+        try:
+            dino = Dinov2Model.from_pretrained(name, use_safetensors=True)
+        except OSError as error:
+            raise SettingsError(f"the teacher {name} cannot be loaded: {error}") from None
+        self.channels: int = dino.config.hidden_size
+        self.project, self.encoder, self.norm = dino.embeddings.patch_embeddings.projection, dino.encoder, dino.layernorm
+        # The positions were learned for a larger grid. Resample them once, not for every picture.
+        tokens = torch.zeros(1, 1 + GRID**2, self.channels)
+        positions = dino.embeddings.interpolate_pos_encoding(tokens, SIZE, SIZE)
+        self.summary = nn.Parameter(dino.embeddings.cls_token + positions[:, :1])
+        self.positions = nn.Parameter(positions[:, 1:].clone())
+        self.mean = nn.Parameter(torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1))
+        self.deviation = nn.Parameter(torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1))
+        self.eval().requires_grad_(False)
+
+    def forward(self, images: Tensor) -> Tensor:
+        patches = self.project((images - self.mean) / self.deviation).flatten(2).transpose(1, 2) + self.positions
+        tokens = torch.cat([self.summary.expand(len(patches), -1, -1), patches], dim=1)
+        return self.norm(self.encoder(tokens)[0])[:, 1:]
+
+
+class PatchHeads(nn.Module):
+    def __init__(self, channels: int, classes: int) -> None:
+        super().__init__()
+        self.evidence = nn.Linear(channels, classes)
+        """How strongly a patch shows the class."""
+        self.extent = nn.Linear(channels, classes)
+        """Whether a patch lies in a box of the class."""
+        for layer in (self.evidence, self.extent):
+            nn.init.zeros_(layer.weight)
+            nn.init.constant_(layer.bias, -3)
+
+    def forward(self, patches: Tensor) -> Tensor:
+        """Per picture and class, the logit that the class is in it."""
+        return self.evidence(patches).topk(BEST_PATCHES, dim=1).values.mean(1)

@@ -1,0 +1,144 @@
+"""From a run's weights to one ONNX file that carries its card."""
+
+import logging
+import tempfile
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from onnx import TensorProto, helper, numpy_helper
+from torch import Tensor, nn
+
+from sitewatch.core.card import CARD_KEY, ModelCard, SecondLook
+from sitewatch.core.errors import SettingsError, SitewatchError
+from sitewatch.core.files import write_whole
+from sitewatch.core.letterbox import STRIDE, resize
+from sitewatch.detect.runtime import ModelFile
+from sitewatch.networks.detector import Detector
+from sitewatch.networks.teacher import PatchEncoder, PatchHeads
+from sitewatch.training.batches import as_input
+from sitewatch.training.recipe import TeacherSettings
+from sitewatch.training.run import BEST_FILE, TEACHER_FILE
+from sitewatch.training.weights import read_network, read_tensors
+
+OPSET = 18
+SCORE_TOLERANCE = 0.02
+BOX_TOLERANCE = 0.02
+"""As a share of the input size. The differences come from storing weights in 16 bits."""
+SECOND_LOOK_TOLERANCE = 0.1
+"""Its weights are stored in 8 bits."""
+
+
+class _Decoded(nn.Module):
+    def __init__(self, detector: Detector) -> None:
+        super().__init__()
+        self.detector = detector
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.detector.decode(self.detector(images))
+
+
+class _Teacher(nn.Module):
+    def __init__(self, path: Path, look: SecondLook) -> None:
+        super().__init__()
+        tensors, metadata = read_tensors(path)
+        settings = TeacherSettings.model_validate_json(metadata["teacher"])
+        self.encoder = PatchEncoder(settings.model)
+        self.heads = PatchHeads(self.encoder.channels, len(settings.classes))
+        self.heads.load_state_dict(tensors)
+        self.asked = [settings.classes.index(name) for name in look.suspicion]
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.heads(self.encoder(images))[:, self.asked].sigmoid()
+
+
+def export(source: Path, out: Path) -> ModelCard:
+    """Write the model of a run's folder, or of its weights file, once it gives what torch gives."""
+    weights = source / BEST_FILE if source.is_dir() else source
+    if not weights.is_file():
+        raise SettingsError(f"{source}: no trained model is there")
+    network, card = read_network(weights)
+    detector, size = _Decoded(network).eval(), card.input.size
+    cells = {axis: STRIDE * torch.export.Dim(name, min=1, max=256) for axis, name in ((2, "rows"), (3, "columns"))}
+    model = _graph(detector, (2, 3, 128, 160), {0: torch.export.Dim("count"), **cells}, "images", "rows")
+    _store_weights(model, TensorProto.FLOAT16)
+    if card.second_look:
+        teacher = _Teacher(weights.with_name(TEACHER_FILE), card.second_look).eval()
+        second = _graph(teacher, (1, 3, card.second_look.size, card.second_look.size), None, "crop", "chances")
+        _store_weights(second, TensorProto.INT8)
+        model = onnx.compose.merge_models(model, second, io_map=[], prefix2="second_look/")
+    helper.set_model_props(model, {CARD_KEY: card.model_dump_json()})
+    content = model.SerializeToString()
+
+    with tempfile.TemporaryDirectory() as folder:
+        (trial := Path(folder, out.name)).write_bytes(content)
+        file = ModelFile(trial)
+        difference = _difference(detector, file, 0, size, max(STRIDE, size - 2 * STRIDE))
+        _require("boxes", difference[..., :4].max() / size, BOX_TOLERANCE)
+        _require("scores", difference[..., 4:].max(), SCORE_TOLERANCE)
+        if look := card.second_look:
+            _require("second look", _difference(teacher, file, 1, look.size, look.size).max(), SECOND_LOOK_TOLERANCE)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(out, content)
+    return card
+
+
+def _graph(module: nn.Module, shape: tuple[int, ...], free: Any, given: str, result: str) -> onnx.ModelProto:
+    """Left unoptimised, so that each tensor keeps its torch name and the file can be trained from again."""
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            module,
+            (torch.zeros(shape),),
+            input_names=[given],
+            output_names=[result],
+            dynamic_shapes=(free,),
+            opset_version=OPSET,
+            optimize=False,
+            verbose=False,
+        )
+    assert program
+    model = program.model_proto
+    graph = model.graph
+    del graph.value_info[:]
+    # The exporter's notes hold stack traces, and with them the paths of the exporting machine.
+    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+        del part.metadata_props[:]
+    return model
+
+
+def _store_weights(model: onnx.ModelProto, kind: int) -> None:
+    """Keep the large tensors in 16-bit floats, or in 8 bits with a scale per output channel."""
+    graph, widening = model.graph, []
+    for stored in list(graph.initializer):
+        values, name = numpy_helper.to_array(stored), stored.name
+        if values.dtype != np.float32 or values.ndim < 2 or values.size < 4096:
+            continue
+        wide = f"{name}/wide"
+        for node in graph.node:
+            node.input[:] = [wide if given == name else given for given in node.input]
+        if kind == TensorProto.INT8 and name.endswith(".weight"):
+            scales = np.abs(values).max(tuple(range(1, values.ndim)), keepdims=True).clip(1e-12) / 127
+            stored.CopyFrom(numpy_helper.from_array((values / scales).round().astype(np.int8), name))
+            graph.initializer.append(numpy_helper.from_array(scales.ravel(), f"{name}/scales"))
+            widening.append(helper.make_node("DequantizeLinear", [name, f"{name}/scales"], [wide], axis=0))
+        else:
+            stored.CopyFrom(numpy_helper.from_array(values.astype(np.float16), name))
+            widening.append(helper.make_node("Cast", [name], [wide], to=TensorProto.FLOAT))
+    for node in widening:
+        graph.node.insert(0, node)
+
+
+@torch.no_grad()
+def _difference(module: nn.Module, file: ModelFile, part: int, width: int, height: int) -> np.ndarray:
+    """Between torch and the file, on a picture of coloured blobs."""
+    pixels = resize(np.random.default_rng(0).integers(0, 256, (12, 12, 3), dtype=np.uint8), (width, height))[None]
+    return np.abs(file.compile((1, height, width), part, exact=True)(pixels) - module(as_input(pixels)).numpy())
+
+
+def _require(what: str, difference: float, tolerance: float) -> None:
+    if not difference <= tolerance:
+        raise SitewatchError(f"not exported: the {what} of the ONNX graph differ from torch's by {difference:.3f}")

@@ -1,0 +1,160 @@
+"""Fits the teacher to a corpus, and has it mend and complete the labels."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from scipy import ndimage
+from torch.nn import functional as F
+
+from sitewatch.core.boxes import as_boxes, from_centres, inside
+from sitewatch.core.letterbox import resize
+from sitewatch.core.progress import Progress, Report
+from sitewatch.networks.teacher import GRID, SIZE, PatchEncoder, PatchHeads
+from sitewatch.training.batches import as_input
+from sitewatch.training.corpus import Corpus, Example, Truth
+from sitewatch.training.degrade import degraded
+from sitewatch.training.learner import autocast, rate_share
+from sitewatch.training.recipe import Augmentation, Recipe
+
+BATCH = 64
+FITTING_STEPS = 1200
+SURELY_ABSENT, SURELY_PRESENT = 0.1, 0.8
+_MAP = 4 * GRID
+"""The side of the maps on which boxes are drawn."""
+_CENTRES = (np.stack(np.meshgrid(range(GRID), range(GRID)), axis=-1).reshape(-1, 2) + 0.5) / GRID
+_PATCHES = from_centres(_CENTRES, np.full_like(_CENTRES, 1 / GRID))
+
+
+@dataclass(frozen=True)
+class Teaching:
+    heads: PatchHeads
+    train: list[Example]
+    """With the teacher's boxes and corrections."""
+    val_chances: np.ndarray
+    """Per validation example and class of the teacher, its chance that the class is there."""
+
+
+def teach(corpus: Corpus, recipe: Recipe, folder: Path, device: torch.device, report: Report) -> Teaching:
+    assert recipe.teacher
+    taught = [recipe.classes.index(name) for name in recipe.teacher.classes]
+    patches = _patch_features(corpus.train + corpus.val, recipe.teacher.model, folder, device, report)
+    heads = _fitted_heads(patches, corpus.train, taught, report).requires_grad_(False)
+
+    train, val_chances = [], []
+    for index, example in enumerate(corpus.train + corpus.val):
+        features = torch.tensor(patches[index]).float()
+        chances = heads(features[None])[0].sigmoid().numpy()
+        if index >= len(corpus.train):
+            val_chances.append(chances)
+            continue
+        evidence, extent = (layer(features).T.reshape(-1, GRID, GRID).numpy() for layer in (heads.evidence, heads.extent))
+        for column, class_index in enumerate(taught):
+            truth = _mended(example, class_index, chances[column], evidence[column], extent[column])
+            example = replace(example, truth=truth)
+        train.append(example)
+    return Teaching(heads, train, np.array(val_chances))
+
+
+def _patch_features(
+    examples: Sequence[Example], model: str, folder: Path, device: torch.device, report: Report
+) -> np.ndarray:
+    """Computed once and kept on disk, 200 kB to an example."""
+    key = hashlib.sha256(repr([model, *((each.image.name, each.window) for each in examples)]).encode())
+    path = folder / f"teacher-{key.hexdigest()[:12]}.npy"
+    if not path.exists():
+        encoder, partial = PatchEncoder(model).to(device), folder / "teacher-partial.npy"
+        features = np.lib.format.open_memmap(partial, "w+", np.float16, (len(examples), GRID**2, encoder.channels))
+        # Sharp stock photographs hold most of the positives, and the teacher must not learn that.
+        wear, rng = Augmentation(colour=0, blur=0.4, dim=0.05, grey=0.05), np.random.default_rng(0)
+        for start in range(0, len(examples), 8):
+            pixels = [degraded(resize(each.read(), (SIZE, SIZE)), wear, rng) for each in examples[start : start + 8]]
+            with autocast(device, "auto"):
+                features[start : start + 8] = encoder(as_input(np.stack(pixels), device)).half().cpu().numpy()
+            report(Progress("teacher looks", start + len(pixels), len(examples)))
+        features.flush()
+        del features
+        partial.replace(path)
+    return np.load(path, mmap_mode="r")
+
+
+def _fitted_heads(patches: np.ndarray, examples: Sequence[Example], taught: list[int], report: Report) -> PatchHeads:
+    presence = torch.tensor(np.array([example.truth.presence[taught] for example in examples], np.float32))
+    extents = torch.tensor(np.array([[_extent(example, index) for index in taught] for example in examples]))
+    weights = np.array([example.weight for example in examples])
+    heads, rng = PatchHeads(patches.shape[2], len(taught)), np.random.default_rng(0)
+    optimiser = torch.optim.AdamW(heads.parameters(), weight_decay=0.05)
+    for step in range(FITTING_STEPS):
+        rows = rng.choice(len(examples), BATCH, p=weights / weights.sum())
+        features = torch.from_numpy(patches[rows]).float()
+        loss = _known_loss(heads(features), presence[rows]) + _known_loss(heads.extent(features).mT, extents[rows])
+        optimiser.param_groups[0]["lr"] = 0.004 * rate_share(step, FITTING_STEPS, 0)
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        report(Progress("teacher learns", step + 1, FITTING_STEPS))
+    return heads
+
+
+def _known_loss(logits: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
+    return F.binary_cross_entropy_with_logits(logits, wanted.nan_to_num(), (~wanted.isnan()).float())
+
+
+def _extent(example: Example, index: int) -> np.ndarray:
+    """The share of each patch that a trusted box of this class covers, or NaN without one."""
+    truth = example.truth
+    boxes = truth.boxes[(truth.classes == index) & ~truth.ignored] / (example.size * 2)
+    if example.rebox or not len(boxes):
+        return np.full(GRID**2, np.nan, np.float32)
+    return inside(_PATCHES, boxes).max(1).astype(np.float32)
+
+
+def _mended(example: Example, index: int, chance: float, evidence: np.ndarray, extent: np.ndarray) -> Truth:
+    """The truth about one class, once the teacher has had its say."""
+    truth = example.truth
+    said, own = truth.presence[index], (truth.classes == index) & ~truth.ignored
+    if own.any() and not example.rebox:
+        return truth
+    evidence, extent = (cv2.resize(values, (_MAP, _MAP)) for values in (evidence, extent))
+    to_pixels = np.array(example.size * 2, np.float32) / _MAP
+    if own.any():
+        redrawn = [_box_around(extent, evidence + extent, box / to_pixels) * to_pixels for box in truth.boxes[own]]
+        return _with(truth, index, np.unique(redrawn, axis=0), presence=1, boxed=True)
+    if chance > (SURELY_ABSENT if said == 1 else SURELY_PRESENT) and said != 0:
+        # Others in the picture may be doing the same, so the rest of it is not background.
+        return _with(truth, index, _box_around(extent, evidence + extent) * to_pixels, presence=1, boxed=False)
+    if said == 0:
+        return truth if chance < SURELY_PRESENT else _with(truth, index, [], presence=np.nan, boxed=False)
+    if said == 1:
+        return _with(truth, index, [], presence=np.nan, boxed=False)
+    return _with(truth, index, [], presence=chance, boxed=chance < SURELY_ABSENT)
+
+
+def _box_around(extent: np.ndarray, strength: np.ndarray, within: np.ndarray | None = None) -> np.ndarray:
+    """The box of the blob of `extent` that holds the strongest point, or the strongest point `within` a box."""
+    if within is not None:
+        x1, y1, x2, y2 = within.clip(0, _MAP - 1).astype(int)
+        allowed = np.zeros(strength.shape, bool)
+        allowed[y1 : y2 + 1, x1 : x2 + 1] = True
+        strength = np.where(allowed, strength, -np.inf)
+    peak = np.unravel_index(strength.argmax(), strength.shape)
+    blobs, _ = ndimage.label(extent >= min(-0.4, extent[peak] - 1))
+    rows, columns = ndimage.find_objects(blobs)[blobs[peak] - 1]
+    return np.array([columns.start, rows.start, columns.stop, rows.stop], np.float32)
+
+
+def _with(truth: Truth, index: int, boxes: object, presence: float, boxed: bool) -> Truth:
+    """The truth with all that it says about one class replaced."""
+    others, added = truth.keeping(truth.classes != index), as_boxes(boxes)
+    this = np.arange(len(truth.boxed)) == index
+    return Truth(
+        np.concatenate([others.boxes, added]),
+        np.concatenate([others.classes, np.full(len(added), index)]),
+        np.concatenate([others.ignored, np.zeros(len(added), bool)]),
+        np.where(this, boxed, truth.boxed),
+        np.where(this, presence, truth.presence),
+    )

@@ -1,0 +1,140 @@
+"""One open file, stream or webcam as upright frames with true times."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import Interpolation, VideoReformatter
+
+from sitewatch.core.errors import InputError
+from sitewatch.core.event import clock
+from sitewatch.core.frame import Frame
+from sitewatch.video.source import DEFAULT_SEQUENCE_FPS, Source
+
+NETWORK_TIMEOUT = 10.0
+MAX_PIXELS = 8192 * 8192
+MISSING_SECONDS = 0.5
+"""A file that ends this long before its header says was cut off."""
+_TEXT_FORMATS = {"tty", "bin", "xbin", "idf", "adf"}
+"""FFmpeg would play these, as pictures of their text."""
+
+
+class Decoder:
+    def __init__(self, source: Source) -> None:
+        self._shown = source.shown
+        self._container = container = _open(source)
+        still = av.stream.Disposition.attached_pic
+        stream = next((each for each in container.streams.video if not each.disposition & still), None)
+        fault = None
+        if stream is None or container.format.name in _TEXT_FORMATS:
+            fault = "it holds sound but no video" if container.streams.audio else "it holds no video"
+        elif stream.codec_context is None:
+            fault = "its video codec is unknown"
+        elif stream.width * stream.height > MAX_PIXELS:
+            fault = f"its {stream.width}x{stream.height} frames are over the limit of 8192x8192"
+        if fault or stream is None:
+            container.close()
+            raise InputError(f"{self._shown}: {fault}")
+
+        self._stream = stream
+        self._period = 1 / float(stream.guessed_rate or stream.average_rate or DEFAULT_SEQUENCE_FPS)
+        self._colours = VideoReformatter()
+        self.duration: float | None = container.duration / av.time_base if container.duration else None
+        if container.format.name == "avi" and stream.frames and stream.time_base:
+            self.duration = float(stream.frames * stream.time_base)  # FFmpeg shortens its own figure to fit the file.
+        self.recorded: datetime | None = None
+        with suppress(KeyError, ValueError):
+            self.recorded = datetime.fromisoformat(container.metadata["creation_time"])
+
+    def close(self) -> None:
+        self._container.close()
+
+    def frames(self, index: int = 0, time: float = 0.0) -> Iterator[Frame]:
+        """Every frame that can be decoded, numbered and timed from these. Damage is reported after the last."""
+        first, stamp, origin, reach = index, None, 0.0, 0.0
+        damaged_at: float | None = None
+        for decoded, reach in self._decoded():  # noqa: B007
+            if (decoded is None or decoded.is_corrupt) and damaged_at is None and index > first:
+                damaged_at = time
+            if decoded is None:
+                continue
+            if index > first:
+                # Where stamps are missing or start again, go on at the stream's own rate.
+                onward = decoded.pts is not None and stamp is not None and decoded.time > stamp
+                time = decoded.time - origin if onward else time + self._period
+            if decoded.pts is not None:
+                stamp, origin = decoded.time, decoded.time - time
+            turns = round(decoded.rotation / 90) % 4
+            size = (decoded.height, decoded.width) if turns % 2 else (decoded.width, decoded.height)
+            yield Frame(index, round(time, 6), size, partial(self._upright, decoded, turns))
+            index += 1
+
+        if index == first:
+            raise InputError(f"{self._shown}: no frame of it can be decoded")
+        if self.duration and reach < self.duration - max(MISSING_SECONDS, 2 * self._period):
+            raise InputError(f"{self._shown}: cut off at {clock(time)} of {clock(self.duration)}; results so far are kept")
+        if damaged_at is not None:
+            raise InputError(f"{self._shown}: damaged at {clock(damaged_at)}; the frames that could be read are kept")
+
+    def _decoded(self) -> Iterator[tuple[av.VideoFrame | None, float]]:
+        """Each frame, or None for damage, with the latest time that any stream's packets have reached."""
+        reach, codec = 0.0, self._stream.codec_context
+        try:
+            for packet in self._container.demux():
+                if (stamp := packet.dts if packet.pts is None else packet.pts) is not None and packet.time_base:
+                    reach = max(reach, float((stamp + (packet.duration or 0)) * packet.time_base))
+                if packet.stream_index != self._stream.index and packet.size:
+                    continue
+                if packet.is_corrupt:
+                    yield None, reach
+                try:
+                    for frame in codec.decode(packet) if packet.size else ():
+                        yield frame, reach
+                except av.FFmpegError:
+                    yield None, reach
+        except (av.FFmpegError, IndexError):
+            yield None, reach
+        with suppress(av.FFmpegError):
+            for frame in codec.decode(None):
+                frame.time_base = self._stream.time_base
+                yield frame, reach
+
+    def _upright(self, frame: av.VideoFrame, turns: int) -> np.ndarray:
+        rgb = self._colours.reformat(frame, format="rgb24", interpolation=Interpolation.BILINEAR).to_ndarray()
+        return np.ascontiguousarray(np.rot90(rgb, turns))
+
+
+def _open(source: Source) -> InputContainer:
+    try:
+        if source.kind == "webcam":
+            if sys.platform not in ("linux", "darwin"):
+                raise InputError(f"{source.shown}: webcams work on Linux and macOS; here, serve it as a stream")
+            device = (f"/dev/video{source.address}", "v4l2") if sys.platform == "linux" else (source.address, "avfoundation")
+            return av.open(device[0], "r", device[1], {} if sys.platform == "linux" else {"framerate": "30"})
+        if source.kind == "stream":
+            options = {"rtsp_transport": "tcp"}
+            return av.open(source.address, "r", options=options, timeout=NETWORK_TIMEOUT, metadata_errors="replace")
+        if Path(source.address).is_file() and not Path(source.address).stat().st_size:
+            raise InputError(f"{source.shown}: the file is empty")
+        return av.open(f"file:{source.address}", "r", metadata_errors="replace")
+    except av.FFmpegError as error:
+        # PyAV's own message quotes the URL with its password, so neither it nor the error is passed on.
+        cause = _cause(error, source)
+    raise InputError(f"{source.shown}: {cause}")
+
+
+def _cause(error: av.FFmpegError, source: Source) -> str:
+    if isinstance(error, av.ExitError):
+        return f"no answer within {NETWORK_TIMEOUT:.0f} s"
+    if source.kind != "file" or not isinstance(error, av.InvalidDataError | av.EOFError):
+        return str(error.strerror)
+    with Path(source.address).open("rb") as file:
+        if file.read(8).endswith(b"ftyp"):
+            return "this MP4 or MOV file has no index, as happens when a recording or a copy is interrupted"
+    return "not a video in a known format"

@@ -1,0 +1,92 @@
+"""What a user means by a source."""
+
+import glob
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from sitewatch.core.errors import InputError
+from sitewatch.core.images import IMAGE_SUFFIXES, files_under
+
+VIDEO_SUFFIXES = frozenset(
+    ".264 .265 .3gp .asf .avi .dav .flv .gif .h264 .h265 .hevc .m2ts .m4v .mjpeg .mjpg .mkv .mov .mp4 .mpeg "  # noqa: SIM905
+    ".mpg .mts .mxf .ogv .ts .webm .wmv .y4m".split()
+)
+DEFAULT_SEQUENCE_FPS = 25.0
+_URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+:[/\\]+")
+_MALFORMED_URL = re.compile(r"[^/]*/*[^/]+:.+@")
+_NUMBERED = re.compile(r"%\d*d")
+
+
+@dataclass(frozen=True)
+class Source:
+    kind: Literal["file", "pictures", "stream", "webcam"]
+    name: str
+    """Short, for a folder of results."""
+    shown: str
+    """For messages and outputs. It never holds a password."""
+    address: str = field(repr=False)
+    pictures: tuple[Path, ...] = field(default=(), repr=False)
+    fps: float = DEFAULT_SEQUENCE_FPS
+
+    @property
+    def live(self) -> bool:
+        return self.kind in ("stream", "webcam")
+
+
+def find_sources(given: str | Path, fps: float = DEFAULT_SEQUENCE_FPS) -> list[Source]:
+    """A file, a folder of videos, a folder or `%04d` pattern of pictures taken at `fps`, a URL or a webcam."""
+    text, path = str(given), Path(given)
+    if webcam := re.fullmatch(r"/dev/video(\d+)", text) or (not _exists(path) and re.fullmatch(r"(\d+)", text)):
+        return [Source("webcam", f"webcam-{webcam[1]}", f"webcam {webcam[1]}", webcam[1])]
+    if _URL.match(text.strip()) and not _exists(path):
+        shown = without_secrets(text.strip())
+        return [Source("stream", re.sub(r"[^\w.]+", "-", _URL.sub("", shown)).strip("-.")[:80], shown, text.strip())]
+    if _exists(path) and path.is_dir():
+        if videos := files_under(path, VIDEO_SUFFIXES):
+            return [_file(video) for video in videos]
+        if not (pictures := files_under(path)):
+            raise InputError(f"{path}: the folder holds no videos or pictures")
+        folders: dict[Path, list[Path]] = {}
+        for picture in pictures:
+            folders.setdefault(picture.parent, []).append(picture)
+        return [_sequence(folder, files, fps) for folder, files in folders.items()]
+    if _exists(path):
+        if path.suffix.lower() in IMAGE_SUFFIXES:
+            raise InputError(f"{path}: one picture is not a video; use 'sitewatch detect', or name its folder")
+        return [_file(path)]
+    if _NUMBERED.search(path.name) and path.parent.is_dir():
+        pattern = _NUMBERED.sub("[0-9]*", glob.escape(path.name))
+        if pictures := [file for file in files_under(path.parent) if file.parent == path.parent and file.match(pattern)]:
+            return [_sequence(path.parent, pictures, fps)]
+    raise InputError(f"{without_secrets(text) if _MALFORMED_URL.match(text) else text}: no such file or folder")
+
+
+def without_secrets(url: str) -> str:
+    """Scheme, host and path. A password may hold any character, so all before the last `@` goes.
+
+    Some cameras take it in the query, or as `password=` in the path, and those go too.
+    """
+    scheme = match[0] if (match := _URL.match(url)) else ""
+    rest = url[len(scheme) :]
+    if re.match(r"[^@]*[?&;/_]\w+=[^@]*@", rest):  # That `@` may be in a later password, so nothing is safe.
+        return scheme + "***"
+    host, slash, path = rest.rpartition("@")[2].partition("/")
+    host = re.sub(r":(?!\d+$)[^\]]*$", "", host.partition("?")[0])
+    return scheme + host + slash + re.split(r"[?#;]|[^/]*=", path)[0]
+
+
+def _exists(path: Path) -> bool:
+    try:
+        return path.exists()
+    except OSError:  # A URL can be too long to be a file name.
+        return False
+
+
+def _file(path: Path) -> Source:
+    return Source("file", path.stem, str(path), str(path.absolute()))
+
+
+def _sequence(folder: Path, pictures: list[Path], fps: float) -> Source:
+    return Source("pictures", folder.resolve().name, str(folder), str(folder.absolute()), tuple(pictures), fps)
