@@ -22,5 +22,5 @@ augment:
   mosaic: 0.4
 
 schedule:
-  epochs: 30
+  epochs: 20
   batch: 14

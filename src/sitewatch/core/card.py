@@ -18,8 +18,8 @@ CARD_VERSION = 1
 
 class ModelInput(Settings):
     size: int = Field(default=640, ge=STRIDE, le=4096, multiple_of=STRIDE)
-    region: Literal["frame", "person"] = "frame"
-    """Whether the model sees the whole picture or one person's upper body."""
+    region: Literal["frame", "person", "body"] = "frame"
+    """The whole picture, one person's upper body, or for appearance a whole body stretched to half as wide as tall."""
     pixels: Literal["rgb-0-1"] = "rgb-0-1"
 
     def letterbox(self, source: Size) -> Letterbox:
@@ -50,7 +50,7 @@ class ModelCard(Settings):
     classes: tuple[str, ...]
     input: ModelInput
     thresholds: dict[str, float]
-    """Per class, the score from which a detection is believed."""
+    """Per class, the score from which a detection is believed. For appearance, the distance that parts two people."""
     second_look: SecondLook | None = None
     network: dict[str, Any] = {}
     anchors: tuple[tuple[float, float], ...] = ()

@@ -10,3 +10,23 @@ def write_whole(path: Path, content: bytes | str) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+class LineFile:
+    """Grows by whole lines only, each handed to the system at once."""
+
+    def __init__(self, path: Path, header: str = "") -> None:
+        self._file = path.open("wb", buffering=0)
+        self.append(header)
+
+    def append(self, lines: str) -> None:
+        left, start = lines.encode(errors="replace"), self._file.tell()
+        try:
+            while left:
+                left = left[self._file.write(left) :]
+        except OSError:
+            self._file.truncate(self._file.seek(start))
+            raise
+
+    def close(self) -> None:
+        self._file.close()

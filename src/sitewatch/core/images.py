@@ -11,7 +11,9 @@ from PIL import ExifTags, Image, ImageOps
 from sitewatch.core.boxes import Size
 from sitewatch.core.errors import InputError
 
-IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".jfif", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp", ".avif"})
+IMAGE_SUFFIXES = frozenset(
+    {".bmp", ".jpeg", ".jpg", ".jfif", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp", ".avif"}
+)
 _QUARTER_TURNS = {5, 6, 7, 8}
 """EXIF orientations that swap width and height."""
 

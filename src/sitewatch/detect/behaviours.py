@@ -54,7 +54,10 @@ class BehaviourModel:
         least = np.array([self.thresholds[name] if min_score is None else min_score for name in self.classes])
         return objects[objects.scores >= least[objects.classes]]
 
-    def judge(self, image: np.ndarray, window: np.ndarray | None = None, min_score: float = 0.1) -> Judgement:
+    def scores(self, image: np.ndarray, window: np.ndarray) -> dict[str, float]:
+        return self.judge(image, window, min_score=np.inf).scores
+
+    def judge(self, image: np.ndarray, window: np.ndarray | None, min_score: float) -> Judgement:
         """Look at one window of a picture at its own resolution, or at all of it."""
         crop = image if window is None else cut(image, window)
         rows, letterbox = self._detector.rows(crop)

@@ -34,7 +34,9 @@ def read_mot(path: Path) -> MotRows:
         try:
             row = _parse(line)
         except ValueError:
-            raise InputError(f"{path}, line {number}: a row is the numbers frame,id,left,top,width,height,...") from None
+            raise InputError(
+                f"{path}, line {number}: a row is the numbers frame,id,left,top,width,height,..."
+            ) from None
         if rows.setdefault((row[0], row[1]), row) is not row:
             raise InputError(f"{path}, line {number}: id {row[1]:.0f} is in frame {row[0]:.0f} twice")
     table = np.array(list(rows.values())).reshape(-1, 8)

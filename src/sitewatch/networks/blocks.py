@@ -99,9 +99,7 @@ class Csp(nn.Module):
         self.residual = residual
         self.side = Conv(inputs, half, act)
         self.start = Conv(inputs, half, act)
-        self.units = nn.ModuleList(
-            nn.Sequential(Conv(half, half, act), Conv(half, half, act, 3)) for _ in range(depth)
-        )
+        self.units = nn.ModuleList(nn.Sequential(Conv(half, half, act), Conv(half, half, act, 3)) for _ in range(depth))
         self.join = Conv(2 * half, outputs, act)
 
     def forward(self, x: Tensor) -> Tensor:

@@ -22,7 +22,7 @@ class FoldedConv(nn.Module):
 
     def __init__(self, conv: nn.Conv2d, norm: Any) -> None:
         super().__init__()
-        self.stride, self.padding, self.dilation, self.groups = conv.stride, conv.padding, conv.dilation, conv.groups
+        self.stride, self.padding, self.dilation, self.groups = (conv.stride, conv.padding, conv.dilation, conv.groups)
         scale = (norm.weight / (norm.running_var + norm.eps).sqrt()).detach()
         bias = (norm.bias + scale * ((0 if conv.bias is None else conv.bias) - norm.running_mean)).detach()
         self.register_buffer("scale", scale[:, None, None, None])

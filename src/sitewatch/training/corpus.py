@@ -12,7 +12,6 @@ from sitewatch.core.crops import cut, upper_bodies
 from sitewatch.core.errors import SettingsError
 from sitewatch.core.images import read_image
 from sitewatch.core.sample import Sample
-from sitewatch.labels import read_labels
 from sitewatch.training.recipe import Recipe, Source
 
 LEAST_CROP = 90
@@ -60,21 +59,20 @@ def read_corpus(recipe: Recipe) -> Corpus:
     train = [example for source in recipe.train for example in _read_source(source, recipe)]
     val = [example for source in recipe.val for example in _read_source(source, recipe)]
     if not recipe.val:
-        val = [example for example in train if _held_out(example.image, recipe.holdout)]
-        train = [example for example in train if not _held_out(example.image, recipe.holdout)]
+        val = [example for example in train if held_out(example.image, recipe.holdout)]
+        train = [example for example in train if not held_out(example.image, recipe.holdout)]
     if not train or not val:
         raise SettingsError(f"too few pictures: {len(train)} to train on and {len(val)} to validate on")
     return Corpus(train, val)
 
 
-def _held_out(image: Path, share: float) -> bool:
+def held_out(image: Path, share: float) -> bool:
     """Decided by name, so adding data moves no picture across, nor are Roboflow's `.rf.` copies of one parted."""
     return zlib.crc32(image.stem.partition(".rf.")[0].encode(errors="replace")) < share * 2**32
 
 
 def _read_source(source: Source, recipe: Recipe) -> list[Example]:
-    folder = recipe.data_folder
-    dataset = read_labels(folder / source.labels, source.images and folder / source.images, source.split)
+    dataset = source.read(recipe.data_folder)
     pairs = source.classes
     if pairs is None:
         pairs = {name: name for name in dataset.classes if name in recipe.classes}

@@ -18,6 +18,7 @@ from sitewatch.core.files import write_whole
 from sitewatch.core.letterbox import STRIDE, resize
 from sitewatch.detect.runtime import ModelFile
 from sitewatch.networks.detector import Detector
+from sitewatch.networks.embedder import Embedder
 from sitewatch.networks.teacher import PatchEncoder, PatchHeads
 from sitewatch.training.batches import as_input
 from sitewatch.training.recipe import TeacherSettings
@@ -32,13 +33,14 @@ SECOND_LOOK_TOLERANCE = 0.1
 """Its weights are stored in 8 bits."""
 
 
-class _Decoded(nn.Module):
-    def __init__(self, detector: Detector) -> None:
+class _Exported(nn.Module):
+    def __init__(self, network: Detector | Embedder) -> None:
         super().__init__()
-        self.detector = detector
+        self.network = network
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.detector.decode(self.detector(images))
+        output = self.network(images)
+        return self.network.decode(output) if isinstance(self.network, Detector) else output
 
 
 class _Teacher(nn.Module):
@@ -61,9 +63,12 @@ def export(source: Path, out: Path) -> ModelCard:
     if not weights.is_file():
         raise SettingsError(f"{source}: no trained model is there")
     network, card = read_network(weights)
-    detector, size = _Decoded(network).eval(), card.input.size
-    cells = {axis: STRIDE * torch.export.Dim(name, min=1, max=256) for axis, name in ((2, "rows"), (3, "columns"))}
-    model = _graph(detector, (2, 3, 128, 160), {0: torch.export.Dim("count"), **cells}, "images", "rows")
+    module, size, free = _Exported(network).eval(), card.input.size, {0: torch.export.Dim("count")}
+    if isinstance(network, Detector):
+        free |= {axis: STRIDE * torch.export.Dim(name, min=1, max=256) for axis, name in ((2, "down"), (3, "across"))}
+        model = _graph(module, (2, 3, 128, 160), free, "images", "rows")
+    else:
+        model = _graph(module, (2, 3, size, size // 2), free, "images", "embeddings")
     _store_weights(model, TensorProto.FLOAT16)
     if card.second_look:
         teacher = _Teacher(weights.with_name(TEACHER_FILE), card.second_look).eval()
@@ -76,9 +81,12 @@ def export(source: Path, out: Path) -> ModelCard:
     with tempfile.TemporaryDirectory() as folder:
         (trial := Path(folder, out.name)).write_bytes(content)
         file = ModelFile(trial)
-        difference = _difference(detector, file, 0, size, max(STRIDE, size - 2 * STRIDE))
-        _require("boxes", difference[..., :4].max() / size, BOX_TOLERANCE)
-        _require("scores", difference[..., 4:].max(), SCORE_TOLERANCE)
+        if isinstance(network, Detector):
+            difference = _difference(module, file, 0, size, max(STRIDE, size - 2 * STRIDE))
+            _require("boxes", difference[..., :4].max() / size, BOX_TOLERANCE)
+            _require("scores", difference[..., 4:].max(), SCORE_TOLERANCE)
+        else:
+            _require("embeddings", _difference(module, file, 0, size // 2, size).max(), SCORE_TOLERANCE)
         if look := card.second_look:
             _require("second look", _difference(teacher, file, 1, look.size, look.size).max(), SECOND_LOOK_TOLERANCE)
     out.parent.mkdir(parents=True, exist_ok=True)

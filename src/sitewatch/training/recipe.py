@@ -1,5 +1,6 @@
 """The settings of one training run."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -7,7 +8,9 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from sitewatch.core.card import ModelInput
 from sitewatch.core.letterbox import STRIDE
-from sitewatch.core.settings import Settings, read_settings
+from sitewatch.core.sample import Dataset
+from sitewatch.core.settings import Settings, read_yaml, validated
+from sitewatch.labels import read_labels
 from sitewatch.networks.presets import NetworkSpec
 
 Chance = Annotated[float, Field(ge=0, le=1)]
@@ -32,6 +35,13 @@ class Source(Settings):
     weight: PositiveFloat = 1
     """How often its pictures are drawn, against those of other sources."""
     credit: str = ""
+
+    def read(self, data_folder: Path) -> Dataset:
+        return read_labels(data_folder / self.labels, self.images and data_folder / self.images, self.split)
+
+
+def credits(sources: Iterable[Source]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(source.credit or source.labels.name for source in sources))
 
 
 class TeacherSettings(Settings):
@@ -119,6 +129,8 @@ class Recipe(Settings):
 
     @model_validator(mode="after")
     def _classes_agree(self) -> Self:
+        if self.input.region == "body":
+            raise ValueError("input.region 'body' is for 'network: appearance'")
         if len(set(self.classes)) < len(self.classes):
             raise ValueError("a class is listed twice")
         for source in self.train + self.val:
@@ -129,9 +141,25 @@ class Recipe(Settings):
         return self
 
 
-def read_recipe(path: Path, data_folder: Path | None = None) -> Recipe:
-    recipe = read_settings(Recipe, path)
-    start_from = recipe.start_from and path.parent / recipe.start_from
-    return recipe.model_copy(
-        update={"data_folder": data_folder or path.parent / recipe.data_folder, "start_from": start_from}
-    )
+class AppearanceRecipe(Settings):
+    name: str
+    network: Literal["appearance"]
+    data_folder: Path = Path()
+    train: tuple[Source, ...] = Field(min_length=1)
+    """Each with `crops`, its class of people."""
+    holdout: float = Field(default=0.1, gt=0, lt=1)
+    steps: PositiveInt = 1000
+    batch: int = Field(default=96, ge=2)
+    rate: PositiveFloat = 0.004
+    seed: int = Field(default=0, ge=0)
+
+
+def read_recipe(path: Path, data_folder: Path | None = None) -> Recipe | AppearanceRecipe:
+    values = read_yaml(path)
+    recipe: Recipe | AppearanceRecipe
+    if isinstance(values, dict) and values.get("network") == "appearance":
+        recipe = validated(AppearanceRecipe, values, path)
+    else:
+        recipe = validated(Recipe, values, path)
+        recipe = recipe.model_copy(update={"start_from": recipe.start_from and path.parent / recipe.start_from})
+    return recipe.model_copy(update={"data_folder": data_folder or path.parent / recipe.data_folder})

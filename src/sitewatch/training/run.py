@@ -20,7 +20,7 @@ from sitewatch.networks.detector import Detector
 from sitewatch.training.batches import Batches
 from sitewatch.training.corpus import read_corpus
 from sitewatch.training.learner import Learner, autocast
-from sitewatch.training.recipe import Recipe
+from sitewatch.training.recipe import Recipe, credits
 from sitewatch.training.teaching import teach
 from sitewatch.training.validation import Validation, validate
 from sitewatch.training.weights import read_tensors, start_from, write_network, write_tensors
@@ -116,7 +116,7 @@ class Run:
             second_look=result.second_look,
             network=recipe.network.model_dump(),
             anchors=self._learner.average.anchors.view(-1, 2).double().round(decimals=1).tolist(),
-            data=tuple(dict.fromkeys(source.credit or source.labels.name for source in recipe.train)),
+            data=credits(recipe.train),
             scores=result.scores,
         )
 

@@ -52,7 +52,9 @@ def teach(corpus: Corpus, recipe: Recipe, folder: Path, device: torch.device, re
         if index >= len(corpus.train):
             val_chances.append(chances)
             continue
-        evidence, extent = (layer(features).T.reshape(-1, GRID, GRID).numpy() for layer in (heads.evidence, heads.extent))
+        evidence, extent = (
+            layer(features).T.reshape(-1, GRID, GRID).numpy() for layer in (heads.evidence, heads.extent)
+        )
         for column, class_index in enumerate(taught):
             truth = _mended(example, class_index, chances[column], evidence[column], extent[column])
             example = replace(example, truth=truth)

@@ -9,16 +9,17 @@ from google.protobuf.message import DecodeError
 from pydantic import TypeAdapter
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
-from torch import Tensor
+from torch import Tensor, nn
 
 from sitewatch.core.card import CARD_KEY, ModelCard
 from sitewatch.core.errors import SettingsError
 from sitewatch.core.files import write_whole
 from sitewatch.networks.detector import Detector
+from sitewatch.networks.embedder import Embedder
 from sitewatch.networks.presets import NetworkSpec
 
-DETECTOR_PREFIX = "detector."
-"""An exported file keeps each of the detector's tensors under its torch name, after this."""
+NETWORK_PREFIX = "network."
+"""An exported file keeps each of the network's tensors under its torch name, after this."""
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str]) -> None:
@@ -38,24 +39,30 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
 def _read_onnx(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
     model = onnx.load(path, load_external_data=False)
     tensors = {
-        stored.name.removeprefix(DETECTOR_PREFIX): torch.tensor(onnx.numpy_helper.to_array(stored))
+        stored.name.removeprefix(NETWORK_PREFIX): torch.tensor(onnx.numpy_helper.to_array(stored))
         for stored in model.graph.initializer
-        if stored.name.startswith(DETECTOR_PREFIX)
+        if stored.name.startswith(NETWORK_PREFIX)
     }
     return tensors, {entry.key: entry.value for entry in model.metadata_props}
 
 
-def write_network(path: Path, network: Detector, card: ModelCard) -> None:
+def write_network(path: Path, network: nn.Module, card: ModelCard) -> None:
     write_tensors(path, network.state_dict(), {CARD_KEY: card.model_dump_json()})
 
 
-def read_network(path: Path) -> tuple[Detector, ModelCard]:
+def read_network(path: Path) -> tuple[Detector | Embedder, ModelCard]:
     """Rebuild a network from the `best.safetensors` of a run, or from an exported ONNX file."""
     tensors, metadata = read_tensors(path)
     if CARD_KEY not in metadata:
-        raise SettingsError(f"{path}: it has no model card; use a best.safetensors or an ONNX file that Sitewatch wrote")
+        raise SettingsError(
+            f"{path}: it has no model card; use a best.safetensors or an ONNX file that Sitewatch wrote"
+        )
     card = ModelCard.parse(metadata[CARD_KEY], path)
-    network: Detector = TypeAdapter(NetworkSpec).validate_python(card.network).build(len(card.classes))
+    network: Detector | Embedder
+    if card.input.region == "body":
+        network = Embedder()
+    else:
+        network = TypeAdapter(NetworkSpec).validate_python(card.network).build(len(card.classes))
     network.load_state_dict(tensors)
     return network.eval(), card
 
@@ -63,7 +70,7 @@ def read_network(path: Path) -> tuple[Detector, ModelCard]:
 def start_from(path: Path, network: Detector, classes: tuple[str, ...]) -> None:
     """Copy a trained model's weights and anchors into `network`. The predictors too, if the classes are the same."""
     trained, card = read_network(path)
-    if card.classes != classes:
+    if card.classes != classes and isinstance(trained, Detector):
         trained.predictors = network.predictors
     try:
         network.load_state_dict(trained.state_dict())

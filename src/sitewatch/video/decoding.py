@@ -78,7 +78,9 @@ class Decoder:
         if index == first:
             raise InputError(f"{self._shown}: no frame of it can be decoded")
         if self.duration and reach < self.duration - max(MISSING_SECONDS, 2 * self._period):
-            raise InputError(f"{self._shown}: cut off at {clock(time)} of {clock(self.duration)}; results so far are kept")
+            raise InputError(
+                f"{self._shown}: cut off at {clock(time)} of {clock(self.duration)}; results so far are kept"
+            )
         if damaged_at is not None:
             raise InputError(f"{self._shown}: damaged at {clock(damaged_at)}; the frames that could be read are kept")
 
@@ -115,7 +117,9 @@ def _open(source: Source) -> InputContainer:
         if source.kind == "webcam":
             if sys.platform not in ("linux", "darwin"):
                 raise InputError(f"{source.shown}: webcams work on Linux and macOS; here, serve it as a stream")
-            device = (f"/dev/video{source.address}", "v4l2") if sys.platform == "linux" else (source.address, "avfoundation")
+            device = (
+                (f"/dev/video{source.address}", "v4l2") if sys.platform == "linux" else (source.address, "avfoundation")
+            )
             return av.open(device[0], "r", device[1], {} if sys.platform == "linux" else {"framerate": "30"})
         if source.kind == "stream":
             options = {"rtsp_transport": "tcp"}

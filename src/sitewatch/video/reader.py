@@ -38,10 +38,14 @@ class Reader:
         else:
             decoder = Decoder(source)
             self.live = source.live and not decoder.duration
-            self.duration, self.recorded = decoder.duration, datetime.now(UTC) if self.live else decoder.recorded
+            self.duration, self.recorded = (decoder.duration, datetime.now(UTC) if self.live else decoder.recorded)
             frames = self._reconnecting(decoder) if self.live else self._recording(decoder)
         self._thread = threading.Thread(target=self._fill, args=[frames], daemon=True, name="decoder")
         self._thread.start()
+
+    @property
+    def stopped(self) -> bool:
+        return self._stop.is_set()
 
     def __enter__(self) -> Self:
         return self
@@ -51,7 +55,7 @@ class Reader:
         self._thread.join(timeout=1)  # A silent camera holds it until the read times out.
 
     def __iter__(self) -> Iterator[Frame]:
-        while not self._stop.is_set():
+        while not self.stopped:
             with suppress(queue.Empty):
                 item = self._queue.get(timeout=0.1)
                 if item is None:

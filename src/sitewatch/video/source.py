@@ -2,6 +2,7 @@
 
 import glob
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -35,8 +36,13 @@ class Source:
         return self.kind in ("stream", "webcam")
 
 
-def find_sources(given: str | Path, fps: float = DEFAULT_SEQUENCE_FPS) -> list[Source]:
-    """A file, a folder of videos, a folder or `%04d` pattern of pictures taken at `fps`, a URL or a webcam."""
+def find_sources(
+    given: str | Path, fps: float = DEFAULT_SEQUENCE_FPS, skipping: Callable[[Path], bool] = lambda _: False
+) -> list[Source]:
+    """A file, a folder of videos, a folder or `%04d` pattern of pictures taken at `fps`, a URL or a webcam.
+
+    The search of a folder leaves out the folders in it that `skipping` picks.
+    """
     text, path = str(given), Path(given)
     if webcam := re.fullmatch(r"/dev/video(\d+)", text) or (not _exists(path) and re.fullmatch(r"(\d+)", text)):
         return [Source("webcam", f"webcam-{webcam[1]}", f"webcam {webcam[1]}", webcam[1])]
@@ -44,21 +50,28 @@ def find_sources(given: str | Path, fps: float = DEFAULT_SEQUENCE_FPS) -> list[S
         shown = without_secrets(text.strip())
         return [Source("stream", re.sub(r"[^\w.]+", "-", _URL.sub("", shown)).strip("-.")[:80], shown, text.strip())]
     if _exists(path) and path.is_dir():
-        if videos := files_under(path, VIDEO_SUFFIXES):
+        files = [
+            file
+            for file in files_under(path, VIDEO_SUFFIXES | IMAGE_SUFFIXES)
+            if not any(skipping(path / folder) for folder in file.relative_to(path).parents[:-1])
+        ]
+        if videos := [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES]:
             return [_file(video) for video in videos]
-        if not (pictures := files_under(path)):
+        if not files:
             raise InputError(f"{path}: the folder holds no videos or pictures")
         folders: dict[Path, list[Path]] = {}
-        for picture in pictures:
+        for picture in files:
             folders.setdefault(picture.parent, []).append(picture)
-        return [_sequence(folder, files, fps) for folder, files in folders.items()]
+        return [_sequence(folder, frames, fps) for folder, frames in folders.items()]
     if _exists(path):
         if path.suffix.lower() in IMAGE_SUFFIXES:
             raise InputError(f"{path}: one picture is not a video; use 'sitewatch detect', or name its folder")
         return [_file(path)]
     if _NUMBERED.search(path.name) and path.parent.is_dir():
         pattern = _NUMBERED.sub("[0-9]*", glob.escape(path.name))
-        if pictures := [file for file in files_under(path.parent) if file.parent == path.parent and file.match(pattern)]:
+        if pictures := [
+            file for file in files_under(path.parent) if file.parent == path.parent and file.match(pattern)
+        ]:
             return [_sequence(path.parent, pictures, fps)]
     raise InputError(f"{without_secrets(text) if _MALFORMED_URL.match(text) else text}: no such file or folder")
 

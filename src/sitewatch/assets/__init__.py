@@ -1,0 +1,10 @@
+"""The shipped models and the demo."""
+
+from pathlib import Path
+
+_FOLDER = Path(__file__).parent
+PEOPLE = _FOLDER / "people.onnx"
+BEHAVIOURS = _FOLDER / "behaviours.onnx"
+APPEARANCE = _FOLDER / "appearance.onnx"
+DEMO_CLIP = _FOLDER / "demo.mp4"
+DEMO_SITE = _FOLDER / "demo.yaml"

@@ -1,0 +1,11 @@
+cameras:
+  demo:
+    zones:
+      lawn: [[0.0, 0.5], [0.25, 0.53], [0.55, 0.65], [0.97, 0.92], [0.97, 1.0], [0.0, 1.0]]
+    rules:
+      - {kind: zone, zone: lawn}
+      - {kind: loiter, zone: lawn, seconds: 8}
+      - {kind: phone}
+      - {kind: smoke}
+      - {kind: drink}
+      - {kind: motion}

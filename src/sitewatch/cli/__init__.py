@@ -1,0 +1,43 @@
+"""The command line. Each command imports what it needs only when it runs."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from sitewatch.cli import calibrate, demo, detect, evaluate, export, train, watch
+from sitewatch.cli.terminal import complain
+from sitewatch.core.errors import SitewatchError
+
+# A pretty traceback would print local variables, and with them a camera's password.
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (demo.demo, watch.watch, detect.detect, calibrate.calibrate, train.train, export.export):
+    app.command()(command)
+app.add_typer(evaluate.app, name="eval")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"sitewatch {version('sitewatch')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Find and track people in video, and flag phone use, smoking, drinking and unusual motion."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="sitewatch")
+    except SitewatchError as error:
+        complain(str(error))
+        sys.exit(error.exit_status)
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error))
+        sys.exit(1)

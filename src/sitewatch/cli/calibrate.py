@@ -1,0 +1,46 @@
+"""`sitewatch calibrate`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sitewatch.cli import options
+from sitewatch.cli.terminal import complain, progress_bars, say
+from sitewatch.core.errors import InputError
+
+
+def calibrate(
+    videos: Annotated[
+        list[str], typer.Argument(metavar="NORMAL_VIDEO...", help="Footage of one camera with nothing wrong in it.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The motion file to write, for 'watch --motion'.")],
+    motion_method: options.Method = options.MotionMethod.default,
+    fps: options.Fps = 25,
+    seconds: options.Seconds = None,
+) -> None:
+    """Learn one camera's normal motion."""
+    from sitewatch.pipeline.calibration import Calibration
+    from sitewatch.pipeline.outputs.folders import holds_results
+    from sitewatch.video.source import find_sources
+
+    options.prepare_output(out)
+    sources, faults = [], []
+    for video in videos:
+        try:
+            sources += find_sources(video, fps, skipping=holds_results)
+        except InputError as error:
+            faults.append(str(error))
+    calibration = Calibration(motion_method.value, len(sources), seconds)
+    with progress_bars() as report:
+        for source in sources:
+            try:
+                calibration.add(source, report)
+            except InputError as error:
+                faults.append(str(error))
+    for fault in faults:
+        complain(fault)
+    model = calibration.model()
+    model.write(out)
+    say(f"Learned from {model.seconds:.0f} s of footage; threshold {model.threshold:.2f}; written to {out}")
+    raise typer.Exit(int(bool(faults)))

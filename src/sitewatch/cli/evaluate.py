@@ -1,0 +1,133 @@
+"""`sitewatch eval`"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sitewatch.cli import options
+from sitewatch.cli.terminal import say, table
+from sitewatch.core.errors import SettingsError
+from sitewatch.core.files import write_whole
+
+app = typer.Typer(no_args_is_help=True, help="Score the results of 'watch' against the truth.")
+
+Runs = Annotated[
+    list[Path], typer.Argument(metavar="RESULTS...", help="Folders that 'watch' wrote, or its --out folder.")
+]
+Json = Annotated[Path | None, typer.Option("--json", metavar="FILE", help="Also write the figures here.")]
+Plot = Annotated[Path | None, typer.Option(metavar="FILE.png", help="Draw the curve.")]
+
+
+@app.command()
+def tracks(
+    results: Annotated[
+        list[Path], typer.Argument(metavar="RESULTS...", help="Each a source's folder, or a file of tracks.")
+    ],
+    truth: Annotated[list[Path], typer.Option(metavar="GT.txt", help="MOTChallenge ground truth, once for each.")],
+    out: Json = None,
+) -> None:
+    """HOTA, MOTA and IDF1, by the MOTChallenge protocol."""
+    from sitewatch.pipeline.scoring import score_tracks
+
+    if len(truth) != len(results):
+        raise SettingsError("give one --truth for each result, in the same order")
+    rows = {
+        str(path): asdict(score_tracks(path / "tracks.txt" if path.is_dir() else path, true))
+        for path, true in zip(results, truth, strict=True)
+    }
+    if len(rows) > 1:
+        rows["mean"] = {key: sum(row[key] for row in rows.values()) / len(rows) for key in rows[str(results[0])]}
+    _show(rows, ("tracks", "HOTA", "DetA", "AssA", "MOTA", "IDF1", "id switches"), out)
+
+
+@app.command()
+def motion(
+    results: Runs,
+    truth: Annotated[Path, typer.Option(metavar="CSV", help="Columns clip, frame (from 0) and abnormal (0 or 1).")],
+    regions: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Columns clip, frame, x, y, width, height.")
+    ] = None,
+    plot: Plot = None,
+    out: Json = None,
+) -> None:
+    """Frame ROC AUC, equal error rate, and how often the top region is on a true one."""
+    from sitewatch.pipeline.finished import find_runs
+    from sitewatch.pipeline.scoring import score_motion
+
+    scores = score_motion(find_runs(results), truth, regions)
+    roc, on_target = scores.roc, scores.on_target
+    row = {
+        "auc": 100 * roc.area,
+        "equal_error_rate": 100 * roc.equal_error_rate,
+        "frames": scores.frames,
+        "unscored": scores.unscored,
+        "flagged": scores.flagged,
+        "on_target": 100 * on_target / scores.flagged if on_target is not None and scores.flagged else None,
+    }
+    _show({"motion": row}, ("", "AUC", "EER", "frames", "not scored", "abnormal flagged", "on a true region %"), out)
+    if plot:
+        from sitewatch.draw.curves import roc_curve
+
+        _write_plot(plot, roc_curve(roc.false_rate, roc.true_rate, roc.area, roc.equal_error_rate))
+
+
+@app.command()
+def alerts(
+    results: Runs,
+    truth: Annotated[Path, typer.Option(metavar="CSV", help="True episodes: columns source, kind, start and end.")],
+    threshold: Annotated[
+        list[str] | None, typer.Option(metavar="KIND=VALUE", help="Replay under this threshold.")
+    ] = None,
+    plot: Plot = None,
+    out: Json = None,
+) -> None:
+    """The share of true episodes caught, false alerts per camera-hour, and time to alert."""
+    from sitewatch.pipeline.finished import find_runs
+    from sitewatch.pipeline.scoring import AlertTrial
+
+    thresholds = dict(map(_parse_threshold, threshold or []))
+    trial = AlertTrial(find_runs(results), truth)
+    rows = {
+        kind: {
+            "episodes": scores.episodes,
+            "caught": scores.caught_percent,
+            "false_alerts": scores.false_alerts,
+            "false_per_hour": scores.false_per_hour,
+            "seconds_to_alert": scores.median_delay,
+        }
+        for kind, scores in trial.scores(thresholds).items()
+    }
+    _show(rows, ("kind", "episodes", "caught %", "false alerts", "per camera-hour", "median s to alert"), out)
+    if plot:
+        from sitewatch.draw.curves import trade_off_curves
+
+        _write_plot(plot, trade_off_curves(trial.trade_off(thresholds)))
+
+
+def _parse_threshold(text: str) -> tuple[str, float]:
+    kind, _, value = text.partition("=")
+    try:
+        if float(value) > 0:
+            return kind.strip(), float(value)
+    except ValueError:
+        pass
+    raise SettingsError(f"--threshold takes a kind and a number over 0, such as phone=0.6, not {text}")
+
+
+def _show(rows: Mapping[str, Mapping[str, object]], columns: tuple[str, ...], out: Path | None) -> None:
+    table(columns, ((name, *row.values()) for name, row in rows.items()))
+    if out:
+        options.prepare_output(out)
+        write_whole(out, json.dumps(rows, indent=2) + "\n")
+
+
+def _write_plot(path: Path, png: bytes) -> None:
+    if path.suffix.lower() != ".png":
+        raise SettingsError(f"{path}: the plot is a PNG, so its name must end in .png")
+    options.prepare_folder(path.parent)
+    write_whole(path, png)
+    say(f"Plot: {path}")

@@ -1,0 +1,98 @@
+"""CSV files as spreadsheets save them."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sitewatch.core.errors import InputError
+
+MAX_BYTES = 1_000_000_000
+_HEADER_WITHIN = 20
+_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)")
+
+
+@dataclass(frozen=True)
+class Row:
+    place: str
+    cells: dict[str, str]
+
+    def fault(self, column: str, expected: str) -> InputError:
+        return InputError(f"{self.place}: {column} is '{self.cells.get(column, '')}', not {expected}")
+
+    def text(self, column: str) -> str:
+        if not self.cells.get(column):
+            raise InputError(f"{self.place}: {column} is empty")
+        return self.cells[column]
+
+    def number(self, column: str) -> float:
+        try:
+            value = float(self.text(column).replace(",", "."))
+        except ValueError:
+            value = math.nan
+        if not math.isfinite(value):
+            raise self.fault(column, "a number")
+        return value
+
+    def count(self, column: str) -> int:
+        if not (whole := re.fullmatch(r"(\d+|[1-9]\d{0,2}(?:[,.\s']\d{3})+)([.,]0{1,2})?", self.text(column))):
+            raise self.fault(column, "a whole number from 0")
+        return int(re.sub(r"\D", "", whole[1]))
+
+    def flag(self, column: str) -> bool:
+        word = self.text(column).lower()
+        if word in ("true", "yes", "false", "no"):
+            return word in ("true", "yes")
+        if self.number(column) not in (0, 1):
+            raise self.fault(column, "0 or 1")
+        return self.number(column) == 1
+
+    def seconds(self, column: str) -> float:
+        """From `75.5`, `1:15.5` or `0:01:15.5`."""
+        if clock := _CLOCK.fullmatch(self.text(column)):
+            return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
+        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", self.text(column)):
+            raise self.fault(column, "clear: write it without a thousands separator, or with a decimal point")
+        if self.number(column) < 0:
+            raise self.fault(column, "a time from 0")
+        return self.number(column)
+
+
+def read_table(path: Path, columns: Sequence[str]) -> Iterator[Row]:
+    """The rows under the first line that names all of `columns`, in any order and letter case."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: a table may hold at most {MAX_BYTES // 10**9} GB")
+        content = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'") from None
+    for delimiter in ",;\t":
+        lines = csv.reader(io.StringIO(content), delimiter=delimiter, skipinitialspace=True)
+        try:
+            for cells in lines:
+                header = [cell.strip().lower() for cell in cells]
+                if set(columns) <= set(header):
+                    if twice := [column for column in columns if header.count(column) > 1]:
+                        raise InputError(f"{path}: two columns are called {twice[0]}")
+                    for body in lines:
+                        if row := _row(f"{path}, line {lines.line_num}", header, [cell.strip() for cell in body]):
+                            yield row
+                    return
+                if lines.line_num > _HEADER_WITHIN:
+                    break
+        except csv.Error as error:
+            raise InputError(f"{path}, line {lines.line_num}: {error}") from None
+    raise InputError(f"{path}: no line names the columns {', '.join(columns)}")
+
+
+def _row(place: str, header: list[str], cells: list[str]) -> Row | None:
+    if not any(cells) or [cell.lower() for cell in cells] == header:
+        return None
+    if any(cells[len(header) :]):
+        raise InputError(f"{place}: more cells than the header has columns; a comma in a value needs quotes")
+    return Row(place, dict(zip(header, cells, strict=False)))

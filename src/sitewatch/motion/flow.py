@@ -1,0 +1,112 @@
+"""Dense optical flow at a fixed working size, in pixels a second, without the camera's own movement."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from sitewatch.core.boxes import Size
+from sitewatch.core.letterbox import resize
+
+CELL = 16
+LONG_SIDE = 320
+LONGEST_STEP = 1.1
+"""Seconds. Pictures further apart have too little in common."""
+NOISE = 2.5
+"""Grey levels. Where a neighbourhood changes less, any flow is the algorithm's guess."""
+STEADY, PANNING = 0.25, 25.0
+"""The camera's movement is ignored below the first (pixels), and ends scoring above the second (pixels a second)."""
+SETTLING = 0.6
+"""Seconds for which exposure and compression are still recovering from a disturbance."""
+
+FlowMethod = Literal["dis", "lucas-kanade"]
+
+
+def working_grey(image: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(resize(image, working_size((image.shape[1], image.shape[0]))), cv2.COLOR_RGB2GRAY)
+
+
+def working_size(size: Size) -> Size:
+    width, height = (max(2, round(side * LONG_SIDE / max(size) / CELL)) * CELL for side in size)
+    return width, height
+
+
+@dataclass(frozen=True)
+class Flow:
+    velocity: np.ndarray | None
+    """Per pixel of the newer picture, x and y. None after a cut, a change of light or a turn of the camera."""
+    shift: tuple[float, float] = (0.0, 0.0)
+    """How far the whole view moved since the picture before, as a share of its width and height."""
+
+
+def lucas_kanade(first: np.ndarray, second: np.ndarray, window: int = 9, levels: int = 3) -> np.ndarray:
+    """Paper 2's flow (section 5.1), at every pixel and from coarse to fine."""
+    flow = np.zeros((*first.shape, 2), np.float32)
+    if levels > 1:
+        coarse = lucas_kanade(cv2.pyrDown(first), cv2.pyrDown(second), window, levels - 1)
+        flow = 2 * cv2.resize(cv2.blur(coarse, (3, 3)), first.shape[::-1])
+    fx, fy = (cv2.Sobel(first, cv2.CV_32F, dx, 1 - dx, scale=1 / 8) for dx in (1, 0))
+    ft = _pulled_back(second, flow).astype(np.float32) - first
+    xx, xy, yy, xt, yt = (
+        cv2.blur(product, (window, window)) for product in (fx * fx, fx * fy, fy * fy, fx * ft, fy * ft)
+    )
+    determinant = xx * yy - xy * xy
+    solvable = determinant > 1 + 1e-3 * (xx + yy) ** 2
+    return flow + np.dstack([xy * yt - yy * xt, xy * xt - xx * yt]) * (solvable / np.maximum(determinant, 1))[..., None]
+
+
+class FlowMeter:
+    def __init__(self, method: FlowMethod) -> None:
+        dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+        dis.setFinestScale(1)
+        dis.setPatchStride(3)
+        self._displacement = lucas_kanade if method == "lucas-kanade" else lambda a, b: dis.calc(a, b, None)  # type: ignore[call-overload]
+        self._before: tuple[np.ndarray, float] | None = None
+        self._settled_at = -np.inf
+
+    def measure(self, grey: np.ndarray, time: float) -> Flow:
+        before, self._before = self._before, (grey, time)
+        if before is None or before[0].shape != grey.shape or not 0 < time - before[1] <= LONGEST_STEP:
+            return Flow(None)
+        earlier, seconds = before[0], time - before[1]
+        back = self._displacement(grey, earlier).astype(np.float32)  # Backwards, so that it lies on the newer picture.
+        camera = _camera_movement(back, grey)
+        shift, turning = (0.0, 0.0), False
+        if camera is not None:
+            x, y = -camera.mean((0, 1)) / grey.shape[::-1]
+            shift, turning = (float(x), float(y)), bool(np.abs(camera).mean() > PANNING * seconds / 2)
+
+        change = cv2.blur(cv2.absdiff(grey, earlier if camera is None else _pulled_back(earlier, camera)), (5, 5))
+        if turning or (change > 8).mean() > 0.5:
+            self._settled_at = time + SETTLING
+        if time < self._settled_at:
+            return Flow(None, shift)
+        # Movement is a change that the flow explains. A lamp or a clock's digit is one that it does not.
+        left = cv2.blur(cv2.absdiff(grey, _pulled_back(earlier, back)), (5, 5))
+        moved = (change > NOISE) & (left < 0.7 * change)
+        own = back if camera is None else back - camera
+        return Flow(own * (moved / np.float32(-seconds))[..., None].astype(np.float32), shift)
+
+
+def _pixel_grid(shape: tuple[int, ...]) -> np.ndarray:
+    return np.dstack(np.meshgrid(np.arange(shape[1], dtype=np.float32), np.arange(shape[0], dtype=np.float32)))
+
+
+def _pulled_back(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
+    positions = _pixel_grid(image.shape) + flow.astype(np.float32)
+    return cv2.remap(image, positions, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+
+
+def _camera_movement(flow: np.ndarray, grey: np.ndarray) -> np.ndarray | None:
+    """The flow that a shift, turn or zoom of the whole view accounts for, or None if the view is steady."""
+    sparse = np.s_[CELL // 2 :: CELL, CELL // 2 :: CELL]
+    texture = cv2.blur(np.abs(cv2.Laplacian(grey, cv2.CV_32F)), (CELL, CELL))[sparse]
+    textured = texture >= np.quantile(texture, 0.3)
+    moves = flow[sparse][textured]
+    if np.quantile(np.hypot(*moves.T), 0.35) < STEADY:
+        return None
+    grid = _pixel_grid(grey.shape)
+    points = grid[sparse][textured]
+    matrix, _ = cv2.estimateAffinePartial2D(points, points + moves, ransacReprojThreshold=0.7)
+    return flow if matrix is None else cv2.transform(grid, matrix) - grid

@@ -1,0 +1,96 @@
+"""One camera's model of normal motion: how it is learned, and the file that holds it."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from sitewatch.core.errors import SettingsError
+from sitewatch.core.files import write_whole
+from sitewatch.motion.methods import METHODS, MethodName
+from sitewatch.motion.normal import FrameScore, Memory, Normal
+from sitewatch.motion.sensor import Reading
+
+FILE_VERSION = 1
+_KEY = "sitewatch-motion"
+FOLDS = 3
+
+
+@dataclass(frozen=True)
+class MotionModel:
+    name: str
+    method: MethodName
+    normal: Normal
+    memory: Memory
+    view: np.ndarray
+    threshold: float
+    seconds: float
+    """How much footage it was learned from."""
+
+    def write(self, path: Path) -> None:
+        facts = {"version": FILE_VERSION, "method": self.method, "threshold": self.threshold, "seconds": self.seconds}
+        write_whole(path, save(vars(self.normal) | vars(self.memory) | {"view": self.view}, {_KEY: json.dumps(facts)}))
+
+    @classmethod
+    def read(cls, path: Path) -> "MotionModel":
+        if not path.is_file():
+            raise SettingsError(f"{path}: no such motion file")
+        try:
+            with safe_open(path, "np") as file:
+                facts, array = json.loads(file.metadata()[_KEY]), file.get_tensor
+                if facts["version"] > FILE_VERSION:
+                    raise SettingsError(
+                        f"{path}: made by a newer Sitewatch (motion format {facts['version']}); upgrade"
+                    )
+                normal = Normal(array("centres"), array("speeds"), array("experience"))
+                memory = Memory(array("samples"), array("counts"))
+                return cls(
+                    str(path), facts["method"], normal, memory, array("view"), facts["threshold"], facts["seconds"]
+                )
+        except (OSError, SafetensorError, KeyError, TypeError, ValueError):
+            raise SettingsError(f"{path}: not a motion file from 'sitewatch calibrate', or a damaged one") from None
+
+
+class Lesson:
+    """Collects readings of normal footage from one view."""
+
+    def __init__(self, method: MethodName) -> None:
+        self._method = method
+        self._maps: list[np.ndarray] = []
+        self._times: list[float] = []
+        self._last_time = np.inf
+        self.view: np.ndarray | None = None
+        self.seconds = 0.0
+
+    def __len__(self) -> int:
+        return len(self._maps)
+
+    def add(self, reading: Reading) -> None:
+        if reading.features is not None:
+            self._maps.append(reading.features.astype(np.float16))
+            self._times.append(reading.time)
+            self.seconds += max(0.0, reading.time - self._last_time)
+            self.view = reading.view if self.view is None else self.view + (reading.view - self.view) / len(self)
+        self._last_time = reading.time
+
+    def model(self, name: str) -> MotionModel:
+        assert self.view is not None
+        method = METHODS[self._method]
+        memory = Memory.of(self._maps, self._maps[0].shape[:2], method)
+        # The less footage there was, the more that is normal it has missed.
+        threshold = (1.1 + 5 / max(self.seconds, 2)) * max(self._held_out_peak(), method.least_threshold / 1.1)
+        normal = Normal.fit(memory, method)
+        return MotionModel(name, self._method, normal, memory, self.view, round(threshold, 4), round(self.seconds, 1))
+
+    def _held_out_peak(self) -> float:
+        """How high normal footage scores when each part of it is judged by a model of the other parts."""
+        method, scores = METHODS[self._method], []
+        for part in np.array_split(np.arange(len(self)), min(FOLDS, len(self))):
+            others = self._maps[: part[0]] + self._maps[part[-1] + 1 :]
+            normal = Normal.fit(Memory.of(others, self._maps[0].shape[:2], method), method)
+            score = FrameScore(method)
+            scores += [score(normal.distances(self._maps[index], method), self._times[index]) for index in part]
+        return float(np.quantile(scores, 0.98))

@@ -1,0 +1,112 @@
+"""What normal movement looks like in each cell of one camera's view."""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from sitewatch.motion.features import DIRECTIONS
+from sitewatch.motion.methods import Method
+
+SAMPLES_PER_CELL = 128
+SAMPLES_PER_FIT = 400
+ASSUMED_SPEED = 40.0
+"""Pixels a second: a walk across the picture in eight seconds. It stands in where nothing has yet moved."""
+WALKING = 0.9
+"""A brisk walk, in body heights a second."""
+EXPERIENCED = 2000
+"""Moving samples round a cell, after which its own speeds outweigh what is known about walking."""
+
+
+@dataclass(frozen=True)
+class Memory:
+    """A bounded sample of each cell's movements. New ones push out old ones at random."""
+
+    samples: np.ndarray
+    counts: np.ndarray
+    """How many each cell has ever been given."""
+
+    @classmethod
+    def of(cls, maps: Iterable[np.ndarray], grid: tuple[int, ...], method: Method) -> "Memory":
+        memory = cls(np.zeros((*grid, SAMPLES_PER_CELL, DIRECTIONS), np.float16), np.zeros(grid, np.int64))
+        rng = np.random.default_rng(0)
+        for features in maps:
+            memory.add(features, method, rng, horizon=np.inf)
+        return memory
+
+    def add(self, features: np.ndarray, method: Method, rng: np.random.Generator, horizon: float) -> None:
+        """Each cell holds an even sample of about its latest `horizon` movements."""
+        rows, columns = np.nonzero(features.max(2) > method.still)
+        seen = self.counts[rows, columns]
+        slots = np.where(seen < SAMPLES_PER_CELL, seen, rng.integers(np.minimum(seen + 1, horizon).astype(np.int64)))
+        kept = slots < SAMPLES_PER_CELL
+        self.samples[rows[kept], columns[kept], slots[kept]] = features[rows[kept], columns[kept]]
+        self.counts[rows, columns] += 1
+
+    def around(self, cells: tuple[slice, slice]) -> np.ndarray:
+        held = np.arange(SAMPLES_PER_CELL) < self.counts[cells][..., None]
+        return self.samples[cells][held].astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Normal:
+    centres: np.ndarray
+    """Shaped (rows, columns, clusters + 1, directions). The spare one is stillness, which is always normal."""
+    speeds: np.ndarray
+    """Per cell, the speed that nine movements in ten stay under."""
+    experience: np.ndarray
+    """Per cell, how many movements were seen round it."""
+
+    @classmethod
+    def fit(cls, memory: Memory, method: Method) -> "Normal":
+        grid, rng = memory.counts.shape, np.random.default_rng(0)
+        cv2.setRNGSeed(1)
+        centres = np.zeros((*grid, method.clusters + 1, DIRECTIONS), np.float32)
+        speeds, experience = np.zeros(grid, np.float32), np.zeros(grid, np.float32)
+        overall = _usual_speed(memory.around(np.s_[:, :]), ASSUMED_SPEED)
+        for cell in np.ndindex(grid):
+            rows, columns = (
+                slice(max(0, at - by), at + by + 1) for at, by in zip(cell, method.neighbours, strict=True)
+            )
+            samples = memory.around((rows, columns))
+            speeds[cell] = max(_usual_speed(samples, overall), 0.6 * overall)
+            experience[cell] = memory.counts[rows, columns].sum()
+            if count := min(method.clusters, len(samples) // 8):
+                until = (cv2.TERM_CRITERIA_MAX_ITER, 10, 0.0)
+                chosen = samples[rng.permutation(len(samples))[:SAMPLES_PER_FIT]]
+                centres[cell][:count] = cv2.kmeans(chosen, count, None, until, 1, cv2.KMEANS_PP_CENTERS)[2]  # type: ignore[call-overload]
+        return cls(centres, speeds, experience)
+
+    def usual_speeds(self, heights: np.ndarray | float = 0.0) -> np.ndarray:
+        """Given the height of whoever is in each cell. Where little has been seen, a walk is taken as usual."""
+        return np.maximum(self.speeds, WALKING * heights * np.exp(-((self.experience / EXPERIENCED) ** 2)))
+
+    def distances(self, features: np.ndarray, method: Method, heights: np.ndarray | float = 0.0) -> np.ndarray:
+        """Per cell, how far its features are from normal."""
+        gaps = features[:, :, None].astype(np.float32) - self.centres
+        if not method.relative:
+            return np.sqrt((gaps**2).sum(3).min(2))
+        # Less movement than a cluster has is no novelty. Speed counts too, as clusters also form round rare haste.
+        novelty = np.sqrt((gaps.clip(0) ** 2).sum(3).min(2))
+        return (novelty + features.max(2)) / (2 * self.usual_speeds(heights))
+
+
+def _usual_speed(samples: np.ndarray, prior: float, prior_weight: int = 30) -> float:
+    measured = float(np.quantile(samples.max(1), 0.9)) if len(samples) else 0.0
+    return (len(samples) * measured + prior_weight * prior) / (len(samples) + prior_weight)
+
+
+class FrameScore:
+    """One number for a moment, from its cells' distances and those just before."""
+
+    def __init__(self, method: Method) -> None:
+        self._method = method
+        self._recent: deque[tuple[float, float]] = deque()
+
+    def __call__(self, distances: np.ndarray, time: float) -> float:
+        self._recent.append((time, float(np.sort(distances, axis=None)[-self._method.top_cells :].mean())))
+        while not 0 <= time - self._recent[0][0] <= self._method.smoothing:
+            self._recent.popleft()
+        return float(np.median([score for _, score in self._recent]))

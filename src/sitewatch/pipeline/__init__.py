@@ -1,0 +1,1 @@
+"""One source from frames to events, and the files that `watch` writes."""

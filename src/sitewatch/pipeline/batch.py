@@ -1,0 +1,50 @@
+"""Watching several sources in one run. One that fails does not stop the others."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from pathlib import Path
+
+from sitewatch.core.errors import InputError
+from sitewatch.core.progress import Progress, Report
+from sitewatch.pipeline.outputs import record
+from sitewatch.pipeline.outputs.folders import ResultFolders
+from sitewatch.pipeline.outputs.summary import Summary
+from sitewatch.pipeline.watcher import Job, Watcher
+from sitewatch.rules.site import Camera
+from sitewatch.video.reader import Reader
+from sitewatch.video.source import Source
+
+
+@dataclass(frozen=True)
+class Outcome:
+    fault: str | None
+    folder: Path | None = None
+    summary: Summary | None = None
+
+
+def watch_all(
+    sources: Sequence[tuple[Source, Camera]], job: Job, out: Path, render: bool, stop: threading.Event, report: Report
+) -> Iterator[Outcome]:
+    """Recordings go one after another, and live sources beside them, until they end or `stop` is set."""
+    folders = ResultFolders(out, lambda note: report(Progress("", 0, 0, note)))
+
+    def watch(source: Source, camera: Camera) -> Outcome | None:
+        if stop.is_set():
+            return None
+        try:
+            with Reader(source, stop) as reader:
+                watcher, folder = Watcher(reader, job, camera), folders.claim(source.name)
+                summary = record(watcher, folder, render, report)
+        except InputError as error:
+            return Outcome(str(error))
+        return Outcome(summary.fault, folder, summary)
+
+    with ThreadPoolExecutor(1) as in_turn, ThreadPoolExecutor(max(1, len(sources))) as at_once:
+        futures = [(at_once if source.live else in_turn).submit(watch, source, camera) for source, camera in sources]
+        try:
+            yield from filter(None, (future.result() for future in as_completed(futures)))
+        except BaseException:
+            stop.set()
+            raise

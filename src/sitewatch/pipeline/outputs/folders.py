@@ -1,0 +1,42 @@
+"""Which folder a source's results go into, so that nothing is ever overwritten."""
+
+import itertools
+import re
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from sitewatch.pipeline.outputs.summary import SUMMARY_FILE
+
+
+def holds_results(folder: Path) -> bool:
+    return (folder / SUMMARY_FILE).is_file() and (folder / "events.jsonl").is_file()
+
+
+def is_superseded(folder: Path) -> bool:
+    return re.search(r"\.earlier-\d+$", folder.name) is not None
+
+
+class ResultFolders:
+    def __init__(self, root: Path, note: Callable[[str], None]) -> None:
+        self._root, self._note = root, note
+        self._taken: set[str] = set()
+        self._lock = threading.Lock()
+
+    def claim(self, name: str) -> Path:
+        """An empty `root/name`. An earlier run in it moves aside; anything else in it sends us to `name-2`."""
+        name = re.sub(r"[/\\]", "-", name).strip(" .") or "video"
+        with self._lock:
+            for candidate in itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2))):
+                folder = self._root / candidate
+                if candidate.casefold() in self._taken:  # Many file systems ignore case.
+                    continue
+                if holds_results(folder):
+                    spare = (folder.with_name(f"{candidate}.earlier-{number}") for number in itertools.count(1))
+                    aside = folder.rename(next(path for path in spare if not path.exists()))
+                    self._note(f"the earlier results in {folder} were moved to {aside}")
+                if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+                    break
+            self._taken.add(candidate.casefold())
+            folder.mkdir(parents=True, exist_ok=True)
+        return folder

@@ -1,0 +1,45 @@
+"""`report.html`: one page that needs nothing but the files beside it."""
+
+from pathlib import Path
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from sitewatch.core.event import clock
+from sitewatch.core.files import write_whole
+from sitewatch.detect.behaviours import LEAST_HEIGHT
+from sitewatch.pipeline.outputs.pictures import VIDEO_FILE, clip_name, picture_name
+from sitewatch.pipeline.outputs.summary import Summary
+
+REPORT_FILE = "report.html"
+_TICK_STEPS = (1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600, 3 * 3600, 6 * 3600, 24 * 3600)
+
+
+def write_report(folder: Path, summary: Summary) -> None:
+    templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
+    templates.filters["clock"] = clock
+    span = max(summary.seconds, 0.001)
+    events = sorted(summary.events, key=lambda event: (event.start, event.id))
+    peaks = summary.timeline.peaks
+    scored = np.flatnonzero(~np.isnan(peaks))
+    ceiling = float(np.clip(peaks[scored].max(initial=0) * 1.05, 1.5, 6))
+    curve = [
+        (min(100, 100 * (index + 0.5) * summary.timeline.step / span), 100 - 100 * min(peaks[index] / ceiling, 1))
+        for index in scored
+    ]
+    tick = next((step for step in _TICK_STEPS if span / step <= 7), span / 7)
+    page = templates.get_template("report.html.jinja").render(
+        summary=summary,
+        span=span,
+        events=events,
+        kinds=sorted({event.kind for event in events}),
+        pictures={event.id: name for event in events if (folder / (name := picture_name(event))).exists()},
+        clips={event.id: name for event in events if (folder / (name := clip_name(event))).exists()},
+        video=VIDEO_FILE if (folder / VIDEO_FILE).exists() else None,
+        curve=" ".join(f"{x:.2f},{y:.1f}" for x, y in curve),
+        scored_from=curve[0][0] if curve else 100,
+        threshold_at=100 - 100 / ceiling,
+        ticks=np.arange(0, span * 0.95, tick).tolist(),
+        least_height=LEAST_HEIGHT,
+    )
+    write_whole(folder / REPORT_FILE, page)

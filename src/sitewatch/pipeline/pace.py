@@ -1,0 +1,17 @@
+"""Doing something at a rate set in seconds, whatever the frame rate."""
+
+ANALYSIS_SECONDS = 0.1
+"""People and motion are looked for this often. The tracker carries people across the frames between."""
+
+
+class Pace:
+    def __init__(self, seconds: float = ANALYSIS_SECONDS) -> None:
+        self._seconds = seconds
+        self._last: float | None = None
+
+    def due(self, time: float) -> bool:
+        # A frame that is a little early is nearer to the mark than the next would be.
+        if self._last is not None and time - self._last < 0.9 * self._seconds:
+            return False
+        self._last = time
+        return True

@@ -1,0 +1,146 @@
+"""Applies one camera's rules to what is seen, moment by moment."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sitewatch.core.boxes import Box, Size
+from sitewatch.core.event import Event
+from sitewatch.core.observations import Look, MotionScore, Track
+from sitewatch.rules.episodes import Episode, Patience, Sighting
+from sitewatch.rules.hours import within
+from sitewatch.rules.site import ZONE_KINDS, Polygon, Rule, contains
+
+BEHAVIOUR = Patience(seconds=1.5, lapse=1.6, quiet=10)
+PATIENCE = {
+    "motion": Patience(seconds=0.5, lapse=0.6, quiet=3),
+    "zone": Patience(seconds=0.5, lapse=1.1, quiet=10),
+    "loiter": Patience(seconds=30, lapse=5, quiet=10),
+}
+DOINGS = {"phone": "seems to be using a phone", "smoke": "seems to be smoking", "drink": "seems to be drinking"}
+
+
+@dataclass(frozen=True)
+class Moment:
+    time: float
+    size: Size
+    people: Sequence[Track] = ()
+    looks: Sequence[Look] = ()
+    motion: MotionScore | None = None
+    wall_clock: datetime | None = None
+    """Local time, if known. If not, rules apply whatever their hours."""
+
+
+class RuleEngine:
+    def __init__(
+        self, source: str, rules: Sequence[Rule], zones: Mapping[str, Polygon], thresholds: Mapping[str, float]
+    ) -> None:
+        self._source, self._rules, self._zones, self._thresholds = source, rules, zones, thresholds
+        self._episodes: dict[tuple[int, int | None], Episode] = {}
+        """By rule and track."""
+        self._ids = itertools.count(1)
+
+    def update(self, moment: Moment) -> list[Event]:
+        """Take in a moment, and return the events that are over."""
+        ended = self._end([key for key, episode in self._episodes.items() if episode.over(moment.time)])
+        for index, rule in enumerate(self._rules):
+            if rule.hours and moment.wall_clock and not within(rule.hours, moment.wall_clock):
+                continue
+            for track_id, sighting in self._sightings(rule, moment):
+                self._record((index, track_id), sighting)
+        return ended
+
+    def finish(self) -> list[Event]:
+        return self._end(list(self._episodes))
+
+    @property
+    def ongoing(self) -> list[Event]:
+        return [self._event(key, episode) for key, episode in self._episodes.items() if episode.id]
+
+    def _sightings(self, rule: Rule, moment: Moment) -> Iterator[tuple[int | None, Sighting | None]]:
+        """For each subject that was looked at, a sighting, or None if the look showed nothing."""
+        time = moment.time
+        if rule.kind == "motion":
+            if motion := moment.motion:
+                seen = motion.score >= motion.threshold and self._in_zone(rule, moment, motion.box, 0.5, motion.scope)
+                sighting = Sighting(time, motion.score, motion.box, motion.scope, motion.reason, motion.track_ids)
+                yield None, sighting if seen and motion.box else None
+        elif rule.kind in ZONE_KINDS:
+            for person in moment.people:
+                seen = self._in_zone(rule, moment, person.box, 1)
+                yield person.id, Sighting(time, person.score, person.box) if seen else None
+        else:
+            for look in moment.looks:
+                if look.scores and rule.kind in look.scores:
+                    seen = self._doing(look.scores) == rule.kind and self._in_zone(rule, moment, look.box, 1)
+                    yield look.track_id, Sighting(time, look.scores[rule.kind], look.box) if seen else None
+
+    def _doing(self, scores: Mapping[str, float]) -> str | None:
+        """A hand at the face looks a little like every behaviour, so only the likeliest is believed."""
+        over = [kind for kind, score in scores.items() if score >= self._thresholds[kind]]
+        return max(over, key=scores.__getitem__, default=None)
+
+    def _in_zone(self, rule: Rule, moment: Moment, box: Box | None, depth: float, scope: str = "local") -> bool:
+        """By the point `depth` of the way down the box's middle: people are where their feet are."""
+        if rule.zone is None or box is None or scope == "global":
+            return True
+        return contains(
+            self._zones[rule.zone], moment.size, ((box[0] + box[2]) / 2, box[1] + depth * (box[3] - box[1]))
+        )
+
+    def _record(self, key: tuple[int, int | None], sighting: Sighting | None) -> None:
+        episode = self._episodes.get(key)
+        if sighting is None:
+            if episode:
+                episode.miss()
+            return
+        if episode:
+            episode.see(sighting)
+        else:
+            episode = self._episodes[key] = Episode(sighting, _patience(self._rules[key[0]]))
+        if not episode.id and episode.persisted:
+            episode.id, episode.raised = next(self._ids), sighting.time
+
+    def _end(self, keys: Sequence[tuple[int, int | None]]) -> list[Event]:
+        episodes = [(key, self._episodes.pop(key)) for key in keys]
+        return [self._event(key, episode) for key, episode in episodes if episode.id]
+
+    def _event(self, key: tuple[int, int | None], episode: Episode) -> Event:
+        rule, track_id, best = self._rules[key[0]], key[1], episode.best
+        assert episode.id
+        return Event(
+            id=episode.id,
+            source=self._source,
+            kind=rule.kind,
+            start=round(episode.start, 3),
+            end=round(episode.end, 3),
+            score=round(best.score, 3),
+            box=best.box,
+            track_id=track_id,
+            scope=best.scope,
+            reason=_reason(rule, track_id, episode),
+            peak=round(best.time, 3),
+            raised=round(episode.raised, 3),
+            zone=rule.zone,
+            track_ids=tuple(sorted(episode.track_ids)) if track_id is None else (track_id,),
+        )
+
+
+def _patience(rule: Rule) -> Patience:
+    usual = PATIENCE.get(rule.kind, BEHAVIOUR)
+    if rule.seconds is None:
+        return usual
+    # The longer that something must last, the longer the breaks in it that are forgiven.
+    return Patience(rule.seconds, min(usual.quiet, max(usual.lapse, rule.seconds / 3)), usual.quiet)
+
+
+def _reason(rule: Rule, track_id: int | None, episode: Episode) -> str:
+    place, lasted = f" in {rule.zone}" if rule.zone else "", f"{episode.end - episode.start:.0f} s"
+    if rule.kind == "motion":
+        return f"{(episode.best.reason or 'unusual movement').capitalize()}{place}"
+    if rule.kind == "zone":
+        return f"Person {track_id} entered {rule.zone}"
+    if rule.kind == "loiter":
+        return f"Person {track_id} stayed{place or ' in view'} for {lasted}"
+    return f"Person {track_id} {DOINGS.get(rule.kind, f'is seen with {rule.kind}')}{place}, for {lasted}"

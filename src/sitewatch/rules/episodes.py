@@ -1,0 +1,66 @@
+"""When sightings have persisted enough to be an event, and when that event is over."""
+
+from dataclasses import dataclass
+
+from sitewatch.core.boxes import Box
+from sitewatch.core.event import Scope
+
+LEAST_SHARE = 0.6
+"""Of the looks since a streak began, this share must be sightings."""
+
+
+@dataclass(frozen=True)
+class Patience:
+    seconds: float
+    """How long a streak of sightings must last."""
+    lapse: float
+    """A gap this long ends a streak that is not yet an event."""
+    quiet: float
+    """A gap this long ends an event."""
+
+
+@dataclass(frozen=True)
+class Sighting:
+    time: float
+    score: float
+    box: Box | None
+    scope: Scope | None = None
+    reason: str = ""
+    track_ids: tuple[int, ...] = ()
+
+
+class Episode:
+    """The sightings of one kind on one subject, from the first."""
+
+    def __init__(self, first: Sighting, patience: Patience) -> None:
+        self.id: int | None = None
+        """Given when it becomes an event."""
+        self.raised = self.start = self.end = first.time
+        self.best = first
+        self.track_ids = set(first.track_ids)
+        self._patience, self._looks, self._sightings = patience, 1, 1
+
+    def see(self, sighting: Sighting) -> None:
+        self.end = sighting.time
+        self._looks += 1
+        self._sightings += 1
+        self.track_ids.update(sighting.track_ids)
+        # An event's picture is taken when its best sighting changes, and none can be taken before it is raised.
+        if self.id is None or _rank(sighting, 1) > _rank(self.best, 1.05):
+            self.best = sighting
+
+    def miss(self) -> None:
+        self._looks += 1
+
+    @property
+    def persisted(self) -> bool:
+        return self.end - self.start >= self._patience.seconds - 1e-3 and self._sightings >= LEAST_SHARE * self._looks
+
+    def over(self, time: float) -> bool:
+        if self.id is not None:
+            return time - self.end >= self._patience.quiet
+        return time - self.end > self._patience.lapse or self._sightings < 0.4 * self._looks
+
+
+def _rank(sighting: Sighting, margin: float) -> tuple[bool, float]:
+    return sighting.scope == "global", margin * sighting.score

@@ -1,0 +1,1 @@
+"""Deep SORT: keeping each person's id from frame to frame."""

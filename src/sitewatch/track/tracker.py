@@ -1,0 +1,121 @@
+"""The life of tracks: born from a detection, confirmed by more, carried through misses, and dropped."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from sitewatch.core.boxes import as_box, inside
+from sitewatch.core.detections import Detections
+from sitewatch.core.observations import Track
+from sitewatch.track.association import Evidence, cascade, overlap_first
+from sitewatch.track.tracklet import Tracklet
+
+TrackerName = Literal["default", "deep-sort"]
+
+
+@dataclass(frozen=True)
+class TrackerSettings:
+    associate: Callable[[Evidence], dict[int, int]]
+    faint: float
+    """The lowest score that is used at all, as a share of the detector's threshold."""
+    founding: float
+    """The lowest score that starts a track, likewise."""
+    confirming_hits: int
+    confirming_seconds: float
+    """A track is confirmed by that many hits in a row, or by two or more that span this long."""
+    memory: float
+    """Seconds after which a lost track is dropped."""
+    agility: float
+    """How quickly people change course, against Deep SORT's assumption."""
+    crowded: float
+    """A box that others cover by more than this share is kept out of the gallery."""
+
+
+TRACKERS: dict[TrackerName, TrackerSettings] = {
+    "default": TrackerSettings(overlap_first, 0.3, 1.15, 3, 0.35, 4.0, 0.5, 0.3),
+    "deep-sort": TrackerSettings(cascade, 1.0, 1.0, 3, np.inf, 1.0, 1.0, 1.0),
+}
+
+
+class Tracker:
+    def __init__(
+        self, settings: TrackerSettings, threshold: float, same_person: float, ids: Iterator[int] | None = None
+    ) -> None:
+        """`threshold` is the detector's, and `same_person` the greatest distance between one person's embeddings."""
+        self._settings, self._threshold, self._same_person = settings, threshold, same_person
+        self._ids = ids or itertools.count(1)
+        self._tracks: list[Tracklet] = []
+        self._time = 0.0
+        self.min_score = settings.faint * threshold
+
+    def update(
+        self, time: float, found: Detections, embeddings: np.ndarray, shift: tuple[float, float] = (0, 0)
+    ) -> list[tuple[float, Track]]:
+        """Take in one picture, whose whole view has moved by `shift` pixels.
+
+        Returns the new sightings with their times. A track that is confirmed now brings its earlier ones.
+        """
+        settings = self._settings
+        self._tracks = [track for track in self._tracks if not track.misses or time - track.seen <= settings.memory]
+        for track in self._tracks:
+            track.filter.predict(time - self._time)
+            track.filter.value[:2] += shift
+            track.seen_box = track.seen_box + np.tile(shift, 2)
+        self._time = time
+
+        sure, pairs = found.scores >= self._threshold, {}
+        if self._tracks and len(found):
+            unlikeness = (
+                np.array([track.appearance_distances(embeddings) for track in self._tracks]) / self._same_person
+            )
+            pairs = settings.associate(Evidence(self._tracks, found, sure, unlikeness, time))
+        for row, track in enumerate(self._tracks):
+            track.misses += 1
+            if row in pairs:
+                track.filter.update(found.boxes[pairs[row]])
+        for column in np.flatnonzero(found.scores >= settings.founding * self._threshold):
+            if column not in pairs.values():
+                pairs[len(self._tracks)] = column
+                self._tracks.append(Tracklet(found.boxes[column], int(found.classes[column]), time, settings.agility))
+
+        covered = (inside(found.boxes, found.boxes) * sure * ~np.eye(len(found), dtype=bool)).max(1, initial=0)
+        sightings = []
+        for row, column in pairs.items():
+            track = self._tracks[row]
+            if not track.gallery or (sure[column] and covered[column] <= settings.crowded):
+                track.gallery.append(embeddings[column])
+            sightings += self._saw(track, found.boxes[column], float(found.scores[column]))
+        self._tracks = [track for track in self._tracks if track.id or not track.misses]
+        return sightings
+
+    def tracks(self, time: float) -> list[Track]:
+        """Where the confirmed tracks are at, or a little after, the last update. One miss is forgiven."""
+        return [
+            Track(track.id, as_box(track.filter.box(time - self._time)), track.score, track.class_index)
+            for track in self._tracks
+            if track.id and track.misses <= 1
+        ]
+
+    def rescale(self, x: float, y: float) -> None:
+        """Follow a change of the picture's size by these factors."""
+        for track in self._tracks:
+            track.filter.value *= (x, y, x / y, y)
+            track.filter.velocity *= (x, y, x / y, y)
+            track.seen_box = track.seen_box * (x, y, x, y)
+
+    def _saw(self, track: Tracklet, box: np.ndarray, score: float) -> list[tuple[float, Track]]:
+        track.seen, track.seen_box, track.score, track.misses = self._time, box, score, 0
+        track.hits += 1
+        track.unreported.append((self._time, box, score))
+        if not track.id:
+            if (
+                track.hits < self._settings.confirming_hits
+                and self._time - track.born < self._settings.confirming_seconds
+            ):
+                return []
+            track.id = next(self._ids)
+        sightings, track.unreported = track.unreported, []
+        return [(time, Track(track.id, as_box(box), score, track.class_index)) for time, box, score in sightings]
