@@ -58,5 +58,5 @@ augment:
   compress: 0.2
 
 schedule:
-  epochs: 14
+  epochs: 10
   frozen_epochs: 0

@@ -19,6 +19,4 @@ def export(
 
     options.prepare_output(out)
     card = exporting.export(run, out)
-    say(
-        f"Exported {card.name} ({', '.join(card.classes)}) to {out}, {out.stat().st_size / 1e6:.1f} MB; it agrees with torch"
-    )
+    say(f"Exported {card.name} to {out}, {out.stat().st_size / 1e6:.1f} MB; it agrees with torch")

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from sitewatch.core.errors import SettingsError
 
@@ -16,6 +16,13 @@ class Settings(BaseModel):
     """An immutable group of settings that refuses keys it does not know."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_means_default(cls, values: Any) -> Any:
+        if isinstance(values, dict):
+            return {key: value for key, value in values.items() if value is not None or key not in cls.model_fields}
+        return {} if values is None else values
 
 
 S = TypeVar("S", bound=BaseModel)
@@ -37,11 +44,11 @@ class _TextLoader(yaml.BaseLoader):
         merged = mapping.pop("<<", [])
         for base in merged if isinstance(merged, list) else [merged]:
             mapping = {**base, **mapping}
-        return {key: value for key, value in mapping.items() if value not in ("", "~", "null")}
+        return {key: None if value in ("", "~", "null") else value for key, value in mapping.items()}
 
 
 def read_yaml(path: Path) -> Any:
-    """Read a YAML file whose scalars all stay text. Keys with no value are left out."""
+    """Read a YAML file whose scalars all stay text. A key with no value has None."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise SettingsError(f"{path}: a settings file may hold at most {MAX_BYTES // 10**6} MB")

@@ -24,12 +24,12 @@ def read_yolo(path: Path, split: str = "train") -> Dataset:
         raise InputError(f"{path}: 'names' must list the classes, numbered from 0")
 
     splits = _SPLIT_NAMES.get(split, (split,))
-    entry = next((layout[name] for name in splits if name in layout), None)
+    entry = next((layout[name] for name in splits if layout.get(name)), None)
     if entry is None:
         raise InputError(f"{path}: it has no '{split}' split")
     samples = []
     for stated in entry if isinstance(entry, list) else [entry]:
-        folder = _find_images(path, str(layout.get("path", "")), str(stated), splits)
+        folder = _find_images(path, str(layout.get("path") or ""), str(stated), splits)
         labels = _labels_beside(folder)
         if not any(labels.rglob("*.txt")):
             raise InputError(f"{path}: no label files in {labels}")

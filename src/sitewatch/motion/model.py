@@ -17,6 +17,8 @@ from sitewatch.motion.sensor import Reading
 FILE_VERSION = 1
 _KEY = "sitewatch-motion"
 FOLDS = 3
+ENOUGH_CHOSEN, ENOUGH_UNCHOSEN = 50, 2000
+"""How many movements round a cell make its own speeds trusted: in footage chosen as typical, and in any other."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,7 @@ class Lesson:
         self._method = method
         self._maps: list[np.ndarray] = []
         self._times: list[float] = []
+        self._heights: list[np.ndarray | None] = []
         self._last_time = np.inf
         self.view: np.ndarray | None = None
         self.seconds = 0.0
@@ -68,10 +71,12 @@ class Lesson:
     def __len__(self) -> int:
         return len(self._maps)
 
-    def add(self, reading: Reading) -> None:
+    def add(self, reading: Reading, heights: np.ndarray | None = None) -> None:
+        """`heights` are those of the people in each cell, where the footage was not chosen as typical."""
         if reading.features is not None:
             self._maps.append(reading.features.astype(np.float16))
             self._times.append(reading.time)
+            self._heights.append(heights)
             self.seconds += max(0.0, reading.time - self._last_time)
             self.view = reading.view if self.view is None else self.view + (reading.view - self.view) / len(self)
         self._last_time = reading.time
@@ -81,7 +86,7 @@ class Lesson:
         method = METHODS[self._method]
         memory = Memory.of(self._maps, self._maps[0].shape[:2], method)
         # The less footage there was, the more that is normal it has missed.
-        threshold = (1.1 + 5 / max(self.seconds, 2)) * max(self._held_out_peak(), method.least_threshold / 1.1)
+        threshold = (1 + 5 / max(self.seconds, 4)) * max(self._held_out_peak(), method.least_threshold)
         normal = Normal.fit(memory, method)
         return MotionModel(name, self._method, normal, memory, self.view, round(threshold, 4), round(self.seconds, 1))
 
@@ -92,5 +97,8 @@ class Lesson:
             others = self._maps[: part[0]] + self._maps[part[-1] + 1 :]
             normal = Normal.fit(Memory.of(others, self._maps[0].shape[:2], method), method)
             score = FrameScore(method)
-            scores += [score(normal.distances(self._maps[index], method), self._times[index]) for index in part]
+            for index in part:
+                heights = self._heights[index]
+                walking = 0.0 if heights is None else normal.walking_speeds(heights, ENOUGH_UNCHOSEN)
+                scores.append(score(normal.distances(self._maps[index], method, walking), self._times[index]))
         return float(np.quantile(scores, 0.98))

@@ -16,8 +16,6 @@ ASSUMED_SPEED = 40.0
 """Pixels a second: a walk across the picture in eight seconds. It stands in where nothing has yet moved."""
 WALKING = 0.9
 """A brisk walk, in body heights a second."""
-EXPERIENCED = 2000
-"""Moving samples round a cell, after which its own speeds outweigh what is known about walking."""
 
 
 @dataclass(frozen=True)
@@ -79,18 +77,18 @@ class Normal:
                 centres[cell][:count] = cv2.kmeans(chosen, count, None, until, 1, cv2.KMEANS_PP_CENTERS)[2]  # type: ignore[call-overload]
         return cls(centres, speeds, experience)
 
-    def usual_speeds(self, heights: np.ndarray | float = 0.0) -> np.ndarray:
-        """Given the height of whoever is in each cell. Where little has been seen, a walk is taken as usual."""
-        return np.maximum(self.speeds, WALKING * heights * np.exp(-((self.experience / EXPERIENCED) ** 2)))
+    def walking_speeds(self, heights: np.ndarray, enough: int) -> np.ndarray:
+        """A walk is usual for whoever is in a cell, given their height, until it has seen `enough` movements."""
+        return WALKING * heights * np.exp(-((self.experience / enough) ** 2))
 
-    def distances(self, features: np.ndarray, method: Method, heights: np.ndarray | float = 0.0) -> np.ndarray:
+    def distances(self, features: np.ndarray, method: Method, walking: np.ndarray | float = 0.0) -> np.ndarray:
         """Per cell, how far its features are from normal."""
         gaps = features[:, :, None].astype(np.float32) - self.centres
         if not method.relative:
             return np.sqrt((gaps**2).sum(3).min(2))
         # Less movement than a cluster has is no novelty. Speed counts too, as clusters also form round rare haste.
         novelty = np.sqrt((gaps.clip(0) ** 2).sum(3).min(2))
-        return (novelty + features.max(2)) / (2 * self.usual_speeds(heights))
+        return (novelty + features.max(2)) / (2 * np.maximum(self.speeds, walking))
 
 
 def _usual_speed(samples: np.ndarray, prior: float, prior_weight: int = 30) -> float:

@@ -1,24 +1,30 @@
 """Where the unusual motion is, to the pixel, and what is unusual about it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from sitewatch.core.boxes import Size, as_box
 from sitewatch.core.crops import cut
+from sitewatch.core.event import Scope
 from sitewatch.core.observations import MotionScore, Track
 from sitewatch.motion.features import HEADINGS
-from sitewatch.motion.flow import CELL
+from sitewatch.motion.flow import CELL, working_size
 from sitewatch.motion.normal import Normal
 
-GLOBAL_SHARE_OF_PICTURE = 0.04
+GLOBAL_SHARE_OF_PICTURE = 0.02
 GLOBAL_SHARE_OF_MOVEMENT = 0.4
-"""Motion is global when the unusual cells are both these shares, and are not all one person's."""
+"""Motion is global only when the unusual cells are both of these shares."""
+ONE_THING = 0.75
+"""Nor is it global when this share of the unusual pixels is one near person, or one vehicle."""
+RIGID = 0.3
+"""The velocities within one vehicle spread by less than this share of their size."""
 
 
 def located(
-    score: MotionScore, distances: np.ndarray, velocity: np.ndarray, size: Size, people: Sequence[Track]
+    score: MotionScore, distances: np.ndarray, velocity: np.ndarray, size: Size, people: Sequence[Track], relative: bool
 ) -> MotionScore:
     """The score with its top region, heat map, scope and the people involved."""
     speed = np.hypot(velocity[..., 0], velocity[..., 1])
@@ -39,35 +45,46 @@ def located(
 
     windows = [cut(mask, np.array(person.box) / to_source) for person in people]
     involved = tuple(person.id for person, window in zip(people, windows, strict=True) if window.mean() > 0.15)
-    unusual, moving = (distances >= score.threshold).sum(), (distances > 0.15 * score.threshold).sum()
-    wide = unusual >= max(GLOBAL_SHARE_OF_PICTURE * distances.size, GLOBAL_SHARE_OF_MOVEMENT * moving)
-    if wide and not any(window.sum() > 0.7 * mask.sum() for window in windows):
+    scope: Scope = "local"
+    largest = blobs == 1 + bounds[1:, cv2.CC_STAT_AREA].argmax()
+    one_vehicle = largest.sum() > ONE_THING * mask.sum() and _rigid(velocity[largest & (fast > 0)])
+    one_person = any(window.sum() > ONE_THING * mask.sum() for window in windows)
+    if _widespread(distances if relative else distances / score.threshold) and not (one_vehicle or one_person):
         rows, columns = np.nonzero(mask)
-        box = np.array([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]) * to_source
-        return MotionScore(score.score, score.threshold, as_box(box), "global", heat=heat, track_ids=involved)
-    return MotionScore(score.score, score.threshold, as_box(box), "local", heat=heat, track_ids=involved)
+        scope, box = "global", np.array([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]) * to_source
+    return replace(score, box=as_box(box), scope=scope, heat=heat, track_ids=involved)
 
 
-def reason(score: MotionScore, distances: np.ndarray, features: np.ndarray, normal: Normal, relative: bool) -> str:
-    """In plain words, from the few most unusual cells."""
-    subject = "widespread movement" if score.scope == "global" else "movement"
+def _widespread(levels: np.ndarray) -> bool:
+    """Whether much of what moves is out of the ordinary, which begins at a level of 1."""
+    unusual, moving = (levels >= 1).sum(), (levels > 0.3).sum()
+    return unusual >= max(GLOBAL_SHARE_OF_PICTURE * levels.size, GLOBAL_SHARE_OF_MOVEMENT * moving)
+
+
+def _rigid(velocities: np.ndarray) -> bool:
+    return velocities.var(0).sum() < RIGID**2 * (velocities**2).sum(1).mean()
+
+
+def reason(distances: np.ndarray, features: np.ndarray, normal: Normal, relative: bool) -> str:
+    """What is unusual about the few most unusual cells, in plain words that follow the word movement."""
     if not relative:
-        return f"{subject} unlike what is normal here"
+        return "unlike what is normal here"
     top = np.unravel_index(np.argsort(distances, axis=None)[-3:], distances.shape)
     times_usual = float((features[top].max(1) / normal.speeds[top]).mean())
     heading, usual_heading = features[top].sum(0) @ HEADINGS, normal.centres[top].sum((0, 1)) @ HEADINGS
     one_way = np.hypot(*usual_heading) > 0.5 * normal.centres[top].sum()
     against = one_way and heading @ usual_heading < 0
     if normal.experience[top].max() < 10:
-        return f"{subject} where there is usually none"
+        return "where there is usually none"
     if times_usual >= 1.25:
-        pace = f"{subject} at {times_usual:.1f} times the usual speed here"
+        pace = f"at {times_usual:.1f} times the usual speed here"
         return f"{pace}, against the usual direction" if against else pace
-    return f"{subject} against the usual direction here" if against else f"{subject} in a direction unusual here"
+    return "against the usual direction here" if against else "in a direction unusual here"
 
 
-def heights_by_cell(bodies: np.ndarray, size: Size, grid: tuple[int, ...]) -> np.ndarray:
+def heights_by_cell(bodies: np.ndarray, size: Size) -> np.ndarray:
     """Per cell, the height in working pixels of the tallest person on or beside it."""
+    grid = tuple(side // CELL for side in reversed(working_size(size)))
     heights = np.zeros(grid, np.float32)
     for box in bodies * np.divide(grid[::-1] * 2, size * 2):
         covered = cut(heights, box + np.array([-1, -1, 2, 2]))

@@ -33,6 +33,9 @@ class Embedder(nn.Module):
         self.dense = nn.Sequential(nn.Linear(4 * 96, 128, bias=False), nn.BatchNorm1d(128))
 
     def forward(self, crops: Tensor) -> Tensor:
+        # Most people wear dark, dull clothes, so the shadows and the colours are stretched.
+        lifted = (crops + 0.02).sqrt()
+        grey = lifted.mean(1, keepdim=True)
         # Four bands from head to foot: they keep what is worn where, and forget the pose.
-        bands = F.avg_pool2d(self.body(crops - 0.5), (2, 4))
+        bands = F.avg_pool2d(self.body(grey - 0.5 + 4 * (lifted - grey)), (2, 4))
         return F.normalize(self.dense(bands.flatten(1)))

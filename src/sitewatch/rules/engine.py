@@ -118,7 +118,7 @@ class RuleEngine:
             score=round(best.score, 3),
             box=best.box,
             track_id=track_id,
-            scope=best.scope,
+            scope=episode.scope,
             reason=_reason(rule, track_id, episode),
             peak=round(best.time, 3),
             raised=round(episode.raised, 3),
@@ -138,7 +138,7 @@ def _patience(rule: Rule) -> Patience:
 def _reason(rule: Rule, track_id: int | None, episode: Episode) -> str:
     place, lasted = f" in {rule.zone}" if rule.zone else "", f"{episode.end - episode.start:.0f} s"
     if rule.kind == "motion":
-        return f"{(episode.best.reason or 'unusual movement').capitalize()}{place}"
+        return f"{'Widespread movement' if episode.scope == 'global' else 'Movement'}{place} {episode.best.reason}"
     if rule.kind == "zone":
         return f"Person {track_id} entered {rule.zone}"
     if rule.kind == "loiter":

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sitewatch.core.boxes import Box
 from sitewatch.core.event import Scope
 
+GLOBAL_SHARE = 0.25
 LEAST_SHARE = 0.6
 """Of the looks since a streak began, this share must be sightings."""
 
@@ -39,15 +40,22 @@ class Episode:
         self.best = first
         self.track_ids = set(first.track_ids)
         self._patience, self._looks, self._sightings = patience, 1, 1
+        self._global = int(first.scope == "global")
 
     def see(self, sighting: Sighting) -> None:
         self.end = sighting.time
         self._looks += 1
         self._sightings += 1
+        self._global += sighting.scope == "global"
         self.track_ids.update(sighting.track_ids)
         # An event's picture is taken when its best sighting changes, and none can be taken before it is raised.
-        if self.id is None or _rank(sighting, 1) > _rank(self.best, 1.05):
+        if self.id is None or sighting.score > 1.05 * self.best.score:
             self.best = sighting
+
+    @property
+    def scope(self) -> Scope | None:
+        """A panic starts and ends with a few people, so it is global if a good part of it is."""
+        return self.best.scope and ("global" if self._global >= GLOBAL_SHARE * self._sightings else "local")
 
     def miss(self) -> None:
         self._looks += 1
@@ -60,7 +68,3 @@ class Episode:
         if self.id is not None:
             return time - self.end >= self._patience.quiet
         return time - self.end > self._patience.lapse or self._sightings < 0.4 * self._looks
-
-
-def _rank(sighting: Sighting, margin: float) -> tuple[bool, float]:
-    return sighting.scope == "global", margin * sighting.score

@@ -5,7 +5,7 @@ import numpy as np
 
 from sitewatch.core.crops import cut
 
-SAME_PERSON = 0.2
+SAME_PERSON = 0.5
 """The cosine distance that two sightings of one person should stay under."""
 _BANDS = 4
 _LIGHTNESS_EDGES, _HUE_EDGES = np.array([35, 70, 115, 170]), np.array([120, 126, 131, 138])

@@ -30,13 +30,15 @@ class TrackerSettings:
     """Seconds after which a lost track is dropped."""
     agility: float
     """How quickly people change course, against Deep SORT's assumption."""
+    likeness: float
+    """The share of the appearance model's own limit within which two sightings may be one person."""
     crowded: float
     """A box that others cover by more than this share is kept out of the gallery."""
 
 
 TRACKERS: dict[TrackerName, TrackerSettings] = {
-    "default": TrackerSettings(overlap_first, 0.3, 1.15, 3, 0.35, 4.0, 0.5, 0.3),
-    "deep-sort": TrackerSettings(cascade, 1.0, 1.0, 3, np.inf, 1.0, 1.0, 1.0),
+    "default": TrackerSettings(overlap_first, 0.3, 1.15, 3, 0.35, 4.0, 0.5, 0.5, 0.3),
+    "deep-sort": TrackerSettings(cascade, 1.0, 1.0, 3, np.inf, 1.0, 1.0, 0.6, 1.0),
 }
 
 
@@ -45,7 +47,7 @@ class Tracker:
         self, settings: TrackerSettings, threshold: float, same_person: float, ids: Iterator[int] | None = None
     ) -> None:
         """`threshold` is the detector's, and `same_person` the greatest distance between one person's embeddings."""
-        self._settings, self._threshold, self._same_person = settings, threshold, same_person
+        self._settings, self._threshold, self._same_person = settings, threshold, same_person * settings.likeness
         self._ids = ids or itertools.count(1)
         self._tracks: list[Tracklet] = []
         self._time = 0.0

@@ -27,7 +27,7 @@ LEAST_HEIGHT = 32
 MOST_CROPS = 100_000
 CONTEXT = 1.5
 """Crops are kept this much larger than their box, so that a view can slip off it as a detector's box does."""
-TEMPERATURE = 0.15
+TEMPERATURE = 0.08
 CONFUSED_SHARE = 0.02
 """The threshold is the distance that this share of pairs of different people come within."""
 _KEPT = np.array([WIDTH, HEIGHT]) * CONTEXT
@@ -108,9 +108,9 @@ def _two_views(crops: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndar
 def _view(crop: np.ndarray, other: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The same person a little later: in another pose and light, before another background, perhaps partly hidden."""
     u = rng.uniform(-1, 1, 16).astype(np.float32)
-    sway = 0.15 * u[0] * _DOWN + 0.15 * u[1] * np.sin(4 * _DOWN + 3 * u[2])
-    x = np.sign(u[3]) * _ACROSS * (1 + 0.3 * u[4] + 0.2 * u[5] * _DOWN) + sway + 0.2 * u[6]
-    y = _DOWN * (1 + 0.12 * u[7]) + 0.1 * u[8]
+    sway = 0.25 * u[0] * _DOWN + 0.25 * u[1] * np.sin(4 * _DOWN + 3 * u[2])
+    x = np.sign(u[3]) * _ACROSS * (1 + 0.4 * u[4] + 0.25 * u[5] * _DOWN) + sway + 0.2 * u[6]
+    y = _DOWN * (1 + 0.2 * u[7]) + 0.15 * u[8] + 0.06 * u[15] * np.sin(3 * _ACROSS + 5 * _DOWN)
     view = cv2.remap(
         crop, (x + CONTEXT) * WIDTH / 2, (y + CONTEXT) * HEIGHT / 2, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT
     )
@@ -124,6 +124,6 @@ def _view(crop: np.ndarray, other: np.ndarray, rng: np.random.Generator) -> np.n
     view = cv2.blendLinear(view, background, own.astype(np.float32), (1 - own).astype(np.float32))
 
     if u[12] > 0:
-        view = cv2.GaussianBlur(view, (0, 0), 0.3 + u[12])
-    gains = (1 + 0.2 * u[13]) * (1 + 0.04 * rng.uniform(-1, 1, 3))
+        view = cv2.GaussianBlur(view, (0, 0), 0.3 + 1.3 * u[12])
+    gains = 1.5 ** u[13] * (1 + 0.03 * rng.uniform(-1, 1, 3))
     return cv2.transform(view, np.column_stack([np.diag(gains), np.full(3, 10 * u[14])]))

@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from pathlib import Path
+from time import monotonic
 
 import av
 import numpy as np
@@ -23,6 +24,8 @@ MISSING_SECONDS = 0.5
 """A file that ends this long before its header says was cut off."""
 _TEXT_FORMATS = {"tty", "bin", "xbin", "idf", "adf"}
 """FFmpeg would play these, as pictures of their text."""
+_UNSTAMPED_FORMATS = {"mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc"}
+"""FFmpeg makes up their timestamps, so on a live source the time of arrival is the better guide."""
 
 
 class Decoder:
@@ -44,6 +47,7 @@ class Decoder:
 
         self._stream = stream
         self._period = 1 / float(stream.guessed_rate or stream.average_rate or DEFAULT_SEQUENCE_FPS)
+        self._by_wall_clock = source.live and container.format.name in _UNSTAMPED_FORMATS
         self._colours = VideoReformatter()
         self.duration: float | None = container.duration / av.time_base if container.duration else None
         if container.format.name == "avi" and stream.frames and stream.time_base:
@@ -57,19 +61,19 @@ class Decoder:
 
     def frames(self, index: int = 0, time: float = 0.0) -> Iterator[Frame]:
         """Every frame that can be decoded, numbered and timed from these. Damage is reported after the last."""
-        first, stamp, origin, reach = index, None, 0.0, 0.0
+        first, before, reach = index, None, 0.0
         damaged_at: float | None = None
         for decoded, reach in self._decoded():  # noqa: B007
             if (decoded is None or decoded.is_corrupt) and damaged_at is None and index > first:
                 damaged_at = time
             if decoded is None:
                 continue
+            stamp = monotonic() if self._by_wall_clock else decoded.time
             if index > first:
                 # Where stamps are missing or start again, go on at the stream's own rate.
-                onward = decoded.pts is not None and stamp is not None and decoded.time > stamp
-                time = decoded.time - origin if onward else time + self._period
-            if decoded.pts is not None:
-                stamp, origin = decoded.time, decoded.time - time
+                step = 0 if stamp is None or before is None else stamp - before
+                time += step if step > 0 else self._period
+            before = stamp
             turns = round(decoded.rotation / 90) % 4
             size = (decoded.height, decoded.width) if turns % 2 else (decoded.width, decoded.height)
             yield Frame(index, round(time, 6), size, partial(self._upright, decoded, turns))
@@ -93,8 +97,6 @@ class Decoder:
                     reach = max(reach, float((stamp + (packet.duration or 0)) * packet.time_base))
                 if packet.stream_index != self._stream.index and packet.size:
                     continue
-                if packet.is_corrupt:
-                    yield None, reach
                 try:
                     for frame in codec.decode(packet) if packet.size else ():
                         yield frame, reach
@@ -113,6 +115,7 @@ class Decoder:
 
 
 def _open(source: Source) -> InputContainer:
+    deadline = monotonic() + NETWORK_TIMEOUT
     try:
         if source.kind == "webcam":
             if sys.platform not in ("linux", "darwin"):
@@ -122,20 +125,19 @@ def _open(source: Source) -> InputContainer:
             )
             return av.open(device[0], "r", device[1], {} if sys.platform == "linux" else {"framerate": "30"})
         if source.kind == "stream":
-            options = {"rtsp_transport": "tcp"}
+            options = {"rtsp_transport": "tcp", "analyzeduration": "500000"}
             return av.open(source.address, "r", options=options, timeout=NETWORK_TIMEOUT, metadata_errors="replace")
         if Path(source.address).is_file() and not Path(source.address).stat().st_size:
             raise InputError(f"{source.shown}: the file is empty")
         return av.open(f"file:{source.address}", "r", metadata_errors="replace")
     except av.FFmpegError as error:
         # PyAV's own message quotes the URL with its password, so neither it nor the error is passed on.
-        cause = _cause(error, source)
+        late = source.kind == "stream" and monotonic() >= deadline
+        cause = f"no answer within {NETWORK_TIMEOUT:.0f} s" if late else _cause(error, source)
     raise InputError(f"{source.shown}: {cause}")
 
 
 def _cause(error: av.FFmpegError, source: Source) -> str:
-    if isinstance(error, av.ExitError):
-        return f"no answer within {NETWORK_TIMEOUT:.0f} s"
     if source.kind != "file" or not isinstance(error, av.InvalidDataError | av.EOFError):
         return str(error.strerror)
     with Path(source.address).open("rb") as file:

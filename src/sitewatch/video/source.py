@@ -87,7 +87,7 @@ def without_secrets(url: str) -> str:
         return scheme + "***"
     host, slash, path = rest.rpartition("@")[2].partition("/")
     host = re.sub(r":(?!\d+$)[^\]]*$", "", host.partition("?")[0])
-    return scheme + host + slash + re.split(r"[?#;]|[^/]*=", path)[0]
+    return scheme + host + slash + re.split(r"[?#;]|[^/?]*=", path)[0]
 
 
 def _exists(path: Path) -> bool:

@@ -1,0 +1,44 @@
+"""Behaviour AUC and recall on actions-val, and AP50 on dms/valid."""
+
+import numpy as np
+from harness import DATA, detect
+
+from sitewatch.cli.terminal import table
+from sitewatch.core.boxes import as_boxes
+from sitewatch.core.detections import Detections
+from sitewatch.labels import read_labels
+from sitewatch.metrics.precision import precision_curve
+from sitewatch.metrics.roc import Roc, threshold_passing
+
+FOLDERS = {"drink": ["drinking"], "phone": ["phoning", "texting_message"], "smoke": ["smoking"]}
+INNOCENT = ["applauding", "waving_hands", "reading"]
+DMS_CLASSES = ["drink", "face", "phone", "smoke"]
+PAPER_AP50 = {"drink": 95.97, "face": 95.64, "phone": 86.68, "smoke": 89.38, "mean": 91.92}
+"""TACR-YOLO at size X on its authors' own data, which is not public."""
+
+found = detect(DATA / "behaviour/actions-val")
+folders = np.array([path.parent.name for path in found])
+rows = []
+for kind, names in FOLDERS.items():
+    scores = np.array([(line["behaviours"] or {}).get(kind, 0) for line in found.values()])
+    guilty = np.isin(folders, names)
+    recall = (scores[guilty] > threshold_passing(scores[np.isin(folders, INNOCENT)], 0.02)).mean()
+    rows.append((kind, 100 * Roc.of(scores[guilty], scores[~guilty]).area, 100 * recall))
+table(("actions-val", "AUC", "recall at 2%"), rows)
+
+found = detect(DATA / "behaviour/boxes/dms/valid/images")
+samples = read_labels(DATA / "behaviour/boxes/dms/data.yaml", split="val").samples
+precisions = {}
+for index, label in enumerate(DMS_CLASSES):
+    images = []
+    for sample in samples:
+        objects = [each for each in found[sample.image]["objects"] if each["label"] == label]
+        boxes, scores = as_boxes([each["box"] for each in objects]), np.array([each["score"] for each in objects])
+        images.append(
+            (Detections(boxes, scores, np.zeros(len(boxes))), sample.boxes[sample.classes == index], as_boxes([]))
+        )
+    precisions[label] = 100 * precision_curve(images).average_precision
+precisions["mean"] = float(np.mean(list(precisions.values())))
+table(
+    ("dms/valid", "AP50", "paper 1, on its own data"), [(name, ap, PAPER_AP50[name]) for name, ap in precisions.items()]
+)

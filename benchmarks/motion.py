@@ -1,0 +1,29 @@
+"""Motion scores and events on UMN and UCSD Ped2, calibrated on each scene's normal footage."""
+
+from harness import DATA, EXTRA, evaluate, json_lines, scratch, sitewatch
+
+from sitewatch.cli.terminal import table
+from sitewatch.labels.timelines import read_abnormal_frames
+
+FPS = {"umn-1": 30, "umn-2": 30, "ucsd-ped2": 10}
+
+scenes, clips = [], []
+for name, fps in FPS.items():
+    scene = DATA / "motion" / name
+    with scratch() as out:
+        sitewatch("calibrate", scene / "normal", "--out", out / "normal.motion", *EXTRA)
+        sitewatch("watch", scene / "test", "--motion", out / "normal.motion", "--out", out, "--no-render")
+        regions = ["--regions", scene / "regions.csv"] if (scene / "regions.csv").exists() else []
+        scores = evaluate("motion", out, "--truth", scene / "labels.csv", *regions)["motion"]
+        scenes.append([name, scores["auc"], scores["equal_error_rate"], scores["flagged"], scores["on_target"]])
+
+        for clip, frames in read_abnormal_frames(scene / "labels.csv").items():
+            abnormal = [frame / fps for frame, flag in frames.items() if flag]
+            events = json_lines(out / clip.removesuffix(".mp4") / "events.jsonl")
+            events = [event for event in events if event["kind"] == "motion"]
+            true = [event for event in events if event["start"] <= max(abnormal) and event["end"] >= min(abnormal)]
+            starts = ", ".join(f"{event['scope']} {event['start'] - min(abnormal):+.1f} s" for event in true)
+            clips.append([name, clip, starts or "missed", len(events) - len(true)])
+
+table(("scene", "AUC", "EER", "abnormal frames flagged", "on a true region %"), scenes)
+table(("scene", "clip", "events, from the labelled onset", "false events"), clips)

@@ -1,0 +1,55 @@
+import json
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from footage import demo_frames, write_video
+
+from sitewatch.cli import main
+
+DATA = Path(os.environ.get("SITEWATCH_DATA", Path(__file__).resolve().parents[2] / "shared/data"))
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not DATA.is_dir():
+        pytest.skip("the real data is absent; set SITEWATCH_DATA to its folder")
+    return DATA
+
+
+@dataclass
+class Ran:
+    status: int
+    out: str
+    err: str
+
+    def lines(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture
+def cli(monkeypatch, capfd, tmp_path):
+    """Runs the command line in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        capfd.readouterr()
+        monkeypatch.setattr(sys, "argv", ["sitewatch", *map(str, arguments)])
+        with pytest.raises(SystemExit) as leaving:
+            main()
+        return Ran(leaving.value.code or 0, *capfd.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def street():
+    """The first frames of the demo clip: people walking, ten frames a second."""
+    return demo_frames(20)
+
+
+@pytest.fixture(scope="session")
+def street_clip(street, tmp_path_factory):
+    return write_video(tmp_path_factory.mktemp("clips") / "street.mp4", street, options={"movflags": "faststart"})

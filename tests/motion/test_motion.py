@@ -1,0 +1,167 @@
+import itertools
+import json
+
+import cv2
+import numpy as np
+import pytest
+from footage import Crowd, texture
+from safetensors.numpy import save_file
+
+from sitewatch.core.boxes import as_boxes, iou
+from sitewatch.core.errors import SettingsError
+from sitewatch.motion import monitor
+from sitewatch.motion.features import directed_speeds, influence_map
+from sitewatch.motion.flow import FlowMeter
+from sitewatch.motion.model import Lesson, MotionModel
+from sitewatch.motion.monitor import MotionMonitor
+from sitewatch.motion.sensor import MotionSensor
+from sitewatch.rules.engine import Moment, RuleEngine
+from sitewatch.rules.site import Rule
+
+
+def learn(frames, method="default"):
+    sensor, lesson = MotionSensor(method), Lesson(method)
+    for index, image in enumerate(frames):
+        lesson.add(sensor.read(image, index / 10))
+    return lesson.model("yard.motion")
+
+
+@pytest.fixture(scope="module")
+def model():
+    return learn(Crowd().frames(30))
+
+
+def watch(frames, model, fps=10):
+    """The events, notes and scores that motion alone gives."""
+    notes, events, scores, method = [], [], [], model.method if model else "default"
+    sensor, watching = MotionSensor(method), MotionMonitor(model, method, None, notes.append)
+    engine = RuleEngine("yard", [Rule(kind="motion")], {}, {})
+    for index, image in enumerate(frames):
+        size = image.shape[1], image.shape[0]
+        scores.append(watching.score(sensor.read(image, index / fps), size, [], as_boxes([])))
+        events += engine.update(Moment(index / fps, size, motion=scores[-1]))
+    return events + engine.finish(), notes, scores
+
+
+@pytest.mark.parametrize("method", ["dis", "lucas-kanade"])
+def test_flow_measures_a_known_speed(method):
+    meter, yard = FlowMeter(method), texture(320, 240, 0)[..., 0]
+    for step in range(2):
+        image = yard.copy()
+        image[80 - step : 160 - step, 100 + 3 * step : 180 + 3 * step] = texture(80, 80, 1)[..., 0]
+        velocity = meter.measure(image, step / 10).velocity
+    assert np.median(velocity[95:145, 115:165], axis=(0, 1)) == pytest.approx([30, -10], abs=2)
+    assert not velocity[:60].any()
+
+
+def test_opposed_movements_in_one_cell_do_not_cancel():
+    velocity = np.zeros((32, 32, 2), np.float32)
+    velocity[:8, :16, 0], velocity[8:16, :16, 0] = 30, -30
+    assert directed_speeds(velocity)[0, 0, [0, 2, 4, 6]].tolist() == [30, 0, 30, 0]
+
+
+def test_a_block_influences_only_the_blocks_ahead_of_it_and_within_reach():
+    velocity = np.zeros((32, 64, 2), np.float32)
+    velocity[:8, 24:32, 0] = 15  # 1.5 pixels a step, so it reaches 12 pixels: one block on, or one diagonally.
+    expected = np.zeros((2, 4, 8))
+    expected[0, 1, 0], expected[0, 2, 0] = np.exp(-8 / 1.5), np.exp(-8 / 1.5) + np.exp(-np.hypot(8, 8) / 1.5)
+    assert influence_map(velocity) == pytest.approx(expected, abs=1e-7)
+
+
+@pytest.mark.parametrize("fps", [5, 10])
+def test_a_crowd_that_runs_is_one_global_event(model, fps):
+    crowd = Crowd()
+    (event,), _, _ = watch([*crowd.frames(3, fps), *crowd.frames(3, fps, speed=50), *crowd.frames(2, fps)], model, fps)
+    assert (event.scope, event.start, event.end) == ("global", pytest.approx(3.3, abs=0.5), pytest.approx(6, abs=0.5))
+    assert "times the usual speed here" in event.reason
+
+
+def test_the_papers_method_also_finds_the_running():
+    crowd = Crowd()
+    paper = learn(crowd.frames(10), "paper")
+    (event,), _, _ = watch([*crowd.frames(2), *crowd.frames(2, speed=60)], paper)
+    assert event.start == pytest.approx(2.2, abs=0.5)
+
+
+def test_one_runner_is_a_local_event_with_a_box_and_heat_on_them(model):
+    crowd = Crowd()
+    crowd.places[0] = 40, 110
+    (event,), _, scores = watch(crowd.frames(3, first_speed=70), model)
+    x, y = crowd.places[0]
+    assert event.scope == "local"
+    assert iou(as_boxes(scores[-1].box), as_boxes([x - 16, y, x, y + 40])) > 0.4
+    assert scores[-1].heat[int(y) + 20, int(x) - 8] > 1
+    assert not scores[-1].heat[:60].any()
+
+
+def test_going_the_wrong_way_is_named(model):
+    (event,), _, _ = watch(Crowd().frames(3, speed=-23), model)
+    assert "against the usual direction" in event.reason
+
+
+def shaken(image, index):
+    x, y = np.random.default_rng(index).uniform(-4, 4, 2)
+    return cv2.warpAffine(image, np.array([[1, 0, x], [0, 1, y]]), (320, 240), borderMode=cv2.BORDER_REFLECT)
+
+
+DISTURBANCES = {
+    "nothing": lambda image, index: image,
+    "cut": lambda image, index: image[::-1, ::-1].copy(),
+    "lights on": lambda image, index: cv2.convertScaleAbs(image, alpha=1.4),
+    "flicker": lambda image, index: cv2.convertScaleAbs(image, alpha=1 + 0.05 * (index % 2)),
+    "slow pan": lambda image, index: np.roll(image, index, axis=1),
+    "fast pan": lambda image, index: np.roll(image, 9 * index, axis=1),
+    "shaking": shaken,
+    "clock": lambda image, index: cv2.putText(image.copy(), f"12:{index * 37:05}", (10, 30), 0, 0.9, (255,) * 3, 2),
+    "larger": lambda image, index: cv2.resize(image, (640, 480)),
+    "wider": lambda image, index: cv2.resize(image, (640, 360)),
+}
+
+
+@pytest.mark.parametrize("name", DISTURBANCES)
+def test_a_disturbance_is_no_alert(model, name):
+    crowd = Crowd()
+    before = list(crowd.frames(1))
+    events, _, _ = watch(
+        before + [DISTURBANCES[name](image, index) for index, image in enumerate(crowd.frames(4))], model
+    )
+    assert events == []
+
+
+def test_with_no_model_the_start_is_learned_and_named():
+    crowd = Crowd()
+    (event,), notes, scores = watch([*crowd.frames(12), *crowd.frames(2, speed=70)], None)
+    assert [score is None for score in scores] == [True] * 101 + [False] * 39
+    assert "from 0:00.0 to 0:10.0" in notes[0]
+    assert event.start == pytest.approx(12.3, abs=0.4)
+
+
+def test_another_cameras_model_is_named_and_taken_up_again_if_its_view_returns(model):
+    events, notes, _ = watch([*Crowd(seed=5).frames(3, speed=70), *Crowd().frames(3, speed=70)], model)
+    assert "yard.motion was calibrated on another camera's view" in notes[0]
+    assert "yard.motion again" in notes[1]
+    assert [event.start > 3 for event in events] == [True]
+
+
+def test_slow_change_is_followed_and_an_incident_is_not(model, monkeypatch):
+    monkeypatch.setattr(monitor, "REFIT_SECONDS", 5)
+    crowd = Crowd()
+    (sudden,), _, _ = watch(crowd.frames(20, fps=5, speed=35), model, fps=5)
+    assert (sudden.start < 2, sudden.end > 19) == (True, True)
+    quickening = (crowd.frames(seconds, fps=5, speed=speed) for seconds, speed in ((25, 25), (30, 30), (5, 35)))
+    assert watch(itertools.chain(*quickening), model, fps=5)[0] == []
+
+
+def test_a_saved_model_scores_as_before(model, tmp_path):
+    model.write(tmp_path / "yard.motion")
+    frames = list(Crowd().frames(1, speed=40))
+    before, after = (watch(frames, each)[2][-1] for each in (model, MotionModel.read(tmp_path / "yard.motion")))
+    assert (after.score, after.threshold, after.box) == (before.score, before.threshold, before.box)
+
+
+def test_a_newer_or_foreign_file_is_refused(tmp_path):
+    save_file({}, tmp_path / "newer", {"sitewatch-motion": json.dumps({"version": 2})})
+    (tmp_path / "foreign").write_text("not a motion file")
+    for name, cause in (("newer", "newer Sitewatch"), ("foreign", "not a motion file"), ("absent", "no such")):
+        with pytest.raises(SettingsError, match=cause):
+            MotionModel.read(tmp_path / name)

@@ -1,0 +1,173 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from footage import events_in, write_video
+from PIL import Image
+from shapes import picture, write_recipe
+
+from sitewatch import assets
+from sitewatch.core.boxes import as_boxes, iou
+from sitewatch.core.errors import SettingsError
+from sitewatch.detect.appearance import AppearanceModel
+from sitewatch.detect.behaviours import BehaviourModel
+from sitewatch.training import run as running
+from sitewatch.training.export import export
+from sitewatch.training.recipe import read_recipe
+from sitewatch.training.run import Run
+from sitewatch.training.weights import read_network, read_tensors
+
+CPU = torch.device("cpu")
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    """A whole-frame model of the toy shapes, trained and exported."""
+    root = tmp_path_factory.mktemp("shapes")
+    recipe = read_recipe(write_recipe(root, schedule={"epochs": 6, "batch": 8}, train=[{"labels": "data.yaml"}] * 8))
+    Run(recipe, root / "run", CPU).train()
+    export(root / "run", root / "shapes.onnx")
+    return root
+
+
+def test_a_trained_model_finds_its_objects_in_a_new_picture(cli, trained):
+    image, index, box = picture(np.random.default_rng(99))
+    Image.fromarray(image).resize((128, 128)).save("new.png")
+    (line,) = cli("detect", "new.png", "--behaviours", trained / "shapes.onnx", "--min-score", 0.2).lines()
+    best = line["objects"][0]
+    assert best["label"] == ("phone", "smoke")[index]
+    assert iou(as_boxes(best["box"]), as_boxes(2 * box)) > 0.6
+    assert json.loads((trained / "run/history.jsonl").read_text().splitlines()[-1])["merit"] > 80
+    assert Image.open(trained / "run/curves.png").width > 500
+
+
+def test_a_whole_frame_model_has_its_boxes_tracked_and_one_episode_is_one_event(cli, trained, tmp_path):
+    frames = np.random.default_rng(0).integers(90, 140, (1, 64, 64, 3), dtype=np.uint8).repeat(50, axis=0)
+    for index in range(10, 45):
+        frames[index, 20:44, index // 2 : index // 2 + 24] = (230, 30, 30)
+    write_video(tmp_path / "red.mp4", frames)
+    (tmp_path / "site.yaml").write_text("cameras: {a: {rules: [{kind: phone}, {kind: smoke}]}}")
+    assert cli("watch", "red.mp4", "--behaviours", trained / "shapes.onnx", "--site", "site.yaml").status == 0
+    (event,) = events_in(tmp_path / "sitewatch-out/red")
+    assert (event["kind"], event["start"], event["end"]) == (
+        "phone",
+        pytest.approx(1, abs=0.5),
+        pytest.approx(4.4, abs=0.3),
+    )
+
+
+def test_an_exported_file_names_no_path_and_can_be_trained_from(trained):
+    assert str(Path(torch.__file__).parent).encode() not in (trained / "shapes.onnx").read_bytes()
+    recipe = write_recipe(trained, "again.yaml", start_from="shapes.onnx", schedule={"epochs": 1, "rate": 1e-5})
+    Run(read_recipe(recipe), trained / "again", CPU).train()
+    assert read_network(trained / "again/best.safetensors")[1].scores["AP50 phone"] > 80
+
+
+def test_an_export_that_disagrees_with_torch_is_not_written(cli, trained, monkeypatch, tmp_path):
+    monkeypatch.setattr(
+        "sitewatch.training.export.as_input", lambda pixels: torch.zeros(pixels.shape).permute(0, 3, 1, 2)
+    )
+    ran = cli("export", trained / "run", "--out", "bad.onnx")
+    assert (ran.status, "differ from torch" in ran.err, (tmp_path / "bad.onnx").exists()) == (1, True, False)
+
+
+@pytest.mark.parametrize("optimiser", ["adamw", "sgd"])
+def test_a_killed_run_resumes_exactly_across_the_end_of_the_frozen_phase(tmp_path, monkeypatch, trained, optimiser):
+    monkeypatch.setattr(running, "CHECKPOINT_SECONDS", 0)
+    changes = {"schedule": {"optimiser": optimiser, "frozen_epochs": 1}, "start_from": str(trained / "shapes.onnx")}
+    recipe = read_recipe(write_recipe(tmp_path, **changes))
+    Run(recipe, tmp_path / "unbroken", CPU).train()
+
+    for last_step in (2, 6):
+
+        def die(progress, last_step=last_step):
+            if progress.done == last_step:
+                raise KeyboardInterrupt
+
+        with pytest.raises(KeyboardInterrupt):
+            Run(recipe, tmp_path / "broken", CPU, die).train()
+    Run(recipe, tmp_path / "broken", CPU).train()
+
+    whole, resumed = (read_tensors(tmp_path / name / "checkpoint.safetensors")[0] for name in ("unbroken", "broken"))
+    assert whole.keys() == resumed.keys()
+    assert [name for name in whole if not torch.equal(whole[name], resumed[name])] == []
+
+
+def test_a_run_refuses_to_go_on_under_other_settings(trained):
+    with pytest.raises(SettingsError, match=r"other settings for .*seed"):
+        Run(read_recipe(write_recipe(trained, "other.yaml", seed=1)), trained / "run", CPU)
+
+
+def test_a_loss_that_is_not_finite_stops_the_run_and_spares_the_checkpoint(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(running, "CHECKPOINT_SECONDS", 0)
+    ran = cli("train", write_recipe(tmp_path, schedule={"rate": 1e20}), "--out", "run")
+    assert (ran.status, "loss is not finite" in ran.err) == (1, True)
+    assert all(tensor.isfinite().all() for tensor in read_tensors(tmp_path / "run/checkpoint.safetensors")[0].values())
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"schedule": {"epoch": 3}}, "schedule.epoch: unknown key"),
+        ({"network": "tacr-huge"}, "no preset is called tacr-huge"),
+        ({"classes": ["hat"]}, "has the classes phone, smoke"),
+        ({"train": [{"labels": "data.yaml", "classes": {"phone": "mobile"}}]}, "names mobile"),
+    ],
+)
+def test_a_wrong_recipe_is_refused_with_its_cause(cli, tmp_path, changes, cause):
+    ran = cli("train", write_recipe(tmp_path, **changes), "--out", "run")
+    assert (ran.status, cause in ran.err) == (2, True)
+
+
+def test_a_teacher_boxes_class_folders_and_goes_into_the_model_file(cli, tmp_path):
+    from transformers import Dinov2Config, Dinov2Model
+
+    from sitewatch.training.corpus import read_corpus
+    from sitewatch.training.teaching import teach
+
+    torch.manual_seed(0)
+    config = Dinov2Config(hidden_size=64, num_hidden_layers=1, num_attention_heads=2, patch_size=14, image_size=224)
+    Dinov2Model(config).save_pretrained(tmp_path / "dino")
+    rng, hidden_boxes = np.random.default_rng(1), {}
+    for number in range(130):
+        image, index, hidden_boxes[f"{number}.png"] = picture(rng)
+        (folder := tmp_path / "folders" / ("phone", "smoke")[index]).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(folder / f"{number}.png")
+    path = write_recipe(
+        tmp_path,
+        input={"size": 64, "region": "person"},
+        train=[{"labels": "data.yaml"}, {"labels": "folders"}],
+        val=[{"labels": "folders"}],
+        teacher={"model": str(tmp_path / "dino"), "classes": ["phone", "smoke"], "second_look": True},
+    )
+    assert cli("train", path, "--out", "run", "--export", "taught.onnx").status == 0
+
+    recipe = read_recipe(path)
+    taught = teach(read_corpus(recipe), recipe, tmp_path / "run", CPU, lambda _: None).train[64:]
+    fits = [iou(each.truth.boxes, as_boxes(hidden_boxes[each.image.name])).max(initial=0) for each in taught]
+    assert np.mean(fits) > 0.7
+
+    image, index, _ = picture(rng)
+    scores = BehaviourModel(tmp_path / "taught.onnx").scores(image, np.array([0, 0, 64, 64]))
+    alone = BehaviourModel(tmp_path / "taught.onnx", second_look=False).scores(image, np.array([0, 0, 64, 64]))
+    assert scores[("phone", "smoke")[index]] > 2 * alone[("phone", "smoke")[index]]
+
+
+def test_the_appearance_recipe_makes_a_model_that_tells_people_apart(cli, data, street, tmp_path):
+    source = {"labels": str(data / "people/voc/train/_annotations.coco.json"), "crops": "person"}
+    (tmp_path / "a.yaml").write_text(json.dumps({"name": "a", "network": "appearance", "train": [source], "steps": 15}))
+    assert cli("train", "a.yaml", "--out", "run", "--export", "a.onnx").status == 0
+    boxes = as_boxes([[100, 400, 140, 500], [102, 402, 142, 502], [400, 10, 440, 110]])
+    grass, same_grass, wall = AppearanceModel(tmp_path / "a.onnx")(street[0], boxes)
+    assert grass @ same_grass > grass @ wall
+
+
+@pytest.mark.parametrize("name", ["people", "behaviours"])
+def test_the_shipped_models_are_those_of_their_recipes(name):
+    recipe = read_recipe(Path(__file__).parents[2] / "recipes" / f"{name}.yaml")
+    _, card = read_network(assets.PEOPLE.with_stem(name))
+    assert (card.classes, card.input) == (recipe.classes, recipe.input)
+    assert card.network == recipe.network.model_dump(mode="json")
+    assert set(card.data) == {source.credit for source in recipe.train}

@@ -1,0 +1,157 @@
+import av
+import cv2
+import numpy as np
+import pytest
+from footage import mark_rotation, played, write_video
+from PIL import Image
+
+from sitewatch.core.errors import InputError
+from sitewatch.video.reader import Reader
+from sitewatch.video.source import find_sources
+from sitewatch.video.writer import VideoWriter, cut_clip
+
+
+@pytest.fixture(scope="module")
+def small(street):
+    return [cv2.resize(image, (160, 120), interpolation=cv2.INTER_AREA) for image in street]
+
+
+def read(path, into=None, **options):
+    frames = [] if into is None else into
+    (source,) = find_sources(path, **options)
+    with Reader(source) as reader:
+        for frame in reader:
+            frames.append(frame)
+    return frames
+
+
+def difference(a, b):
+    return np.abs(a.astype(int) - b).mean()
+
+
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+def test_a_phone_clip_comes_upright(tmp_path, small, degrees):
+    path = write_video(tmp_path / "phone.mp4", [np.rot90(image, degrees // 90) for image in small])
+    mark_rotation(path, degrees)
+    first = read(path)[0]
+    assert first.size == (160, 120)
+    assert difference(first.image, small[0]) < 6
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
+def test_times_come_from_the_stream_and_start_at_zero(tmp_path, small, name):
+    times = [0, 0.04, 0.08, 0.5, 0.54, 2.0, 2.1]
+    frames = read(write_video(tmp_path / name, small[:7], times=[7 + time for time in times]))
+    assert [frame.time for frame in frames] == pytest.approx(times, abs=0.002)
+
+
+def test_raw_h264_runs_at_its_own_rate(tmp_path, small):
+    frames = read(write_video(tmp_path / "raw.h264", small, fps=5))
+    assert [frame.time for frame in frames] == pytest.approx(np.arange(20) / 5)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "pixels", "size"),
+    [
+        ("odd.mp4", "libx264", "yuv444p", (161, 121)),
+        ("grey.mkv", "ffv1", "gray", (160, 120)),
+        ("ten-bit.mp4", "libx265", "yuv420p10le", (160, 120)),
+        ("motion-jpeg.avi", "mjpeg", "yuvj420p", (160, 120)),
+        ("portrait.MOV", "libx264", "yuv420p", (120, 200)),
+        ("a.ts", "mpeg2video", "yuv420p", (160, 120)),
+        ("a.webm", "libvpx-vp9", "yuv420p", (160, 120)),
+        ("a.gif", "gif", "rgb8", (160, 120)),
+    ],
+)
+def test_formats_decode_and_can_be_written_for_a_browser(tmp_path, small, name, codec, pixels, size):
+    images = [cv2.resize(image, size) for image in small[:6]]
+    frames = read(write_video(tmp_path / name, images, fps=25, codec=codec, pixels=pixels))
+    assert [frame.time for frame in frames] == pytest.approx(np.arange(6) / 25)
+    assert difference(frames[-1].image, images[-1]) < 25
+
+    writer = VideoWriter(tmp_path / "out.mp4", size)
+    for frame in frames:
+        writer.write(frame.image, frame.time)
+    writer.close()
+    assert played(tmp_path / "out.mp4") == pytest.approx(np.arange(6) / 25)
+
+
+def test_joined_recordings_go_on_through_a_new_size_and_a_restarted_clock(tmp_path, small):
+    large = [cv2.resize(image, (320, 240)) for image in small]
+    parts = [write_video(tmp_path / "part.ts", images).read_bytes() for images in (small, large)]
+    (tmp_path / "joined.ts").write_bytes(b"".join(parts))
+    frames = read(tmp_path / "joined.ts")
+    assert [frame.size for frame in frames] == [(160, 120)] * 20 + [(320, 240)] * 20
+    assert [frame.time for frame in frames] == pytest.approx(np.arange(40) / 10)
+    assert frames[-1].image.shape == (240, 320, 3)
+
+
+@pytest.mark.parametrize(
+    ("name", "how"),
+    [
+        ("a.mp4", {"options": {"movflags": "faststart"}}),
+        ("a.mkv", {}),
+        ("a.avi", {"codec": "mjpeg", "pixels": "yuvj420p"}),
+    ],
+)
+def test_a_cut_off_file_gives_its_frames_and_then_names_the_time(tmp_path, small, name, how):
+    path = write_video(tmp_path / name, small * 3, **how)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 6 // 10])
+    frames = []
+    with pytest.raises(InputError, match=r"cut off at 0:0[234]\.\d of 0:06\.0"):
+        read(path, frames)
+    assert 20 < len(frames) < 45
+
+
+def write_sound(container, seconds):
+    stream = container.add_stream("aac", rate=8000, layout="mono")
+    frame = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * seconds), np.float32), format="fltp", layout="mono")
+    frame.sample_rate, frame.pts = 8000, 0
+    return lambda: container.mux([*stream.encode(frame), *stream.encode(None)])
+
+
+def test_sound_that_outlasts_the_picture_is_not_damage(tmp_path, small):
+    with av.open(tmp_path / "a.mkv", "w") as container:
+        stream, mux_sound = container.add_stream("libx264", 10, width=160, height=120), write_sound(container, 5)
+        for image in [*small, None]:
+            container.mux(stream.encode(None if image is None else av.VideoFrame.from_ndarray(image, format="rgb24")))
+        mux_sound()
+    assert len(read(tmp_path / "a.mkv")) == 20
+
+
+def test_each_unreadable_file_names_its_cause(tmp_path, small):
+    (tmp_path / "empty.mp4").touch()
+    (tmp_path / "text.mp4").write_text("minutes of the meeting\n" * 50)
+    (tmp_path / "notes.txt").write_text("minutes of the meeting\n" * 50)
+    unfinished = write_video(tmp_path / "unfinished.mp4", small)
+    unfinished.write_bytes(unfinished.read_bytes()[:5000])
+    with av.open(tmp_path / "sound.mp4", "w") as container:
+        write_sound(container, 1)()
+    causes = {
+        "empty.mp4": "is empty",
+        "text.mp4": "not a video",
+        "notes.txt": "no video",
+        "unfinished.mp4": "no index",
+        "sound.mp4": "sound but no video",
+        "absent.mp4": "no such file",
+    }
+    for name, cause in causes.items():
+        with pytest.raises(InputError, match=f"{name}: .*{cause}"):
+            read(tmp_path / name)
+
+
+@pytest.mark.parametrize("given", ["", "frame%d.png"])
+def test_pictures_are_a_sequence_in_number_order(tmp_path, given):
+    for number in (10, 2, 1):
+        Image.new("RGB", (32, 32), (number,) * 3).save(tmp_path / f"frame{number}.png")
+    frames = read(tmp_path / given, fps=2)
+    assert [(frame.time, frame.image[0, 0, 0]) for frame in frames] == [(0, 1), (0.5, 2), (1, 10)]
+
+
+def test_a_clip_covers_the_stretch_asked_for(tmp_path, small):
+    writer = VideoWriter(tmp_path / "all.mp4", (160, 120))
+    for index, image in enumerate(small * 4):
+        writer.write(image, index / 10)
+    writer.close()
+    cut_clip(tmp_path / "all.mp4", tmp_path / "clip.mp4", 2.5, 5.0)
+    assert played(tmp_path / "clip.mp4") == pytest.approx(np.arange(31) / 10)

@@ -1,0 +1,107 @@
+import itertools
+import socket
+import threading
+import time
+import traceback
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from footage import events_in, rows_in
+
+from sitewatch.core.errors import InputError
+from sitewatch.draw.overlay import jpeg
+from sitewatch.video import decoding
+from sitewatch.video.reader import Reader
+from sitewatch.video.source import find_sources, without_secrets
+
+FRAMES_PER_CONNECTION = 30
+
+
+@pytest.fixture
+def camera(street):
+    """An MJPEG camera on loopback that sends ten frames a second, and hangs up every three seconds."""
+    picture = jpeg(street[0])
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "multipart/x-mixed-replace;boundary=frame")
+            self.end_headers()
+            with suppress(ConnectionError):
+                for _ in range(FRAMES_PER_CONNECTION):
+                    head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(picture)}\r\n\r\n"
+                    self.wfile.write(head.encode() + picture + b"\r\n")
+                    time.sleep(0.1)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://viewer:hunter2@127.0.0.1:{server.server_port}/video"
+        server.shutdown()
+
+
+def test_a_lost_stream_is_reopened_and_its_times_are_real(camera):
+    with Reader(*find_sources(camera)) as reader:
+        frames = list(itertools.takewhile(lambda frame: frame.index < FRAMES_PER_CONNECTION + 5, reader))
+    times = [frame.time for frame in frames]
+    assert reader.live
+    assert times == sorted(set(times))
+    # The format has no timestamps, and FFmpeg's assumed 25 frames a second would give 1.1 s.
+    assert max(frame.time for frame in frames if frame.index < FRAMES_PER_CONNECTION) > 2
+
+
+def test_a_slow_consumer_gets_new_frames_and_the_drops_are_counted(camera):
+    with Reader(*find_sources(camera)) as reader:
+        while reader.dropped < 5:
+            time.sleep(0.05)
+        assert next(iter(reader)).index >= 5
+
+
+def test_watching_a_stream_leaves_its_password_nowhere(cli, camera, tmp_path):
+    (tmp_path / "site.yaml").write_text("cameras: {gate: {zones: {all: [[0, 0], [1, 0], [1, 1], [0, 1]]}}}")
+    ran = cli("watch", camera, "--seconds", 2.5, "--site", "site.yaml", "--out", "out", "--no-second-look")
+    (folder,) = (tmp_path / "out").iterdir()
+    assert ran.status == 0
+    assert {event["kind"] for event in events_in(folder)} == {"zone"}
+    frames = [row["frame"] for row in rows_in(folder / "motion.csv")]
+    assert len(frames) == len(set(frames))
+    assert "hunter2" not in ran.out + ran.err + folder.name
+    assert not any(b"hunter2" in file.read_bytes() for file in folder.rglob("*.*"))
+
+
+@pytest.mark.parametrize(("listening", "cause"), [(True, "no answer"), (False, "refused")])
+def test_a_dead_camera_is_named_without_its_password(monkeypatch, listening, cause):
+    monkeypatch.setattr(decoding, "NETWORK_TIMEOUT", 0.5)
+    with socket.socket() as port:
+        port.bind(("127.0.0.1", 0))
+        if listening:
+            port.listen()
+        sources = find_sources(f"rtsp://viewer:hunter2@127.0.0.1:{port.getsockname()[1]}/live")
+        with pytest.raises(InputError, match=cause) as failure:
+            Reader(*sources)
+    assert "hunter2" not in "".join(traceback.format_exception(failure.value))
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("rtsp://me:hunter2@cam.example:554/live", "rtsp://cam.example:554/live"),
+        ("rtsp://me:hun%40ter2@cam.example/live", "rtsp://cam.example/live"),
+        ("rtsp://me:hu/n@te#r2@cam.example/live", "rtsp://cam.example/live"),
+        ("rtsp:/me:hunter2@cam.example/live", "rtsp:/cam.example/live"),
+        ("rtsp://me:hunter2/live", "rtsp://me/live"),
+        ("http://cam.example/video?user=me&pwd=hunter2", "http://cam.example/video"),
+        ("http://cam.example/video?user=me&pwd=hun@ter2", "http://***"),
+        ("rtsp://cam.example/user=me_password=hunter2_channel=1.sdp", "rtsp://cam.example/"),
+    ],
+)
+def test_urls_are_shown_without_secrets(url, shown):
+    assert without_secrets(url) == shown
+
+
+def test_a_url_with_no_scheme_is_refused_without_its_password():
+    with pytest.raises(InputError, match=r"^cam\.example/live: no such file"):
+        find_sources("me:hunter2@cam.example/live")
