@@ -15,7 +15,7 @@ from sitewatch.motion.flow import CELL, working_size
 from sitewatch.motion.normal import Normal
 
 GLOBAL_SHARE_OF_PICTURE = 0.02
-GLOBAL_SHARE_OF_MOVEMENT = 0.4
+GLOBAL_SHARE_OF_THINGS = 0.5
 """Motion is global only when the unusual cells are both of these shares."""
 ONE_THING = 0.75
 """Nor is it global when this share of the unusual pixels is one near person, or one vehicle."""
@@ -56,9 +56,15 @@ def located(
 
 
 def _widespread(levels: np.ndarray) -> bool:
-    """Whether much of what moves is out of the ordinary, which begins at a level of 1."""
-    unusual, moving = (levels >= 1).sum(), (levels > 0.3).sum()
-    return unusual >= max(GLOBAL_SHARE_OF_PICTURE * levels.size, GLOBAL_SHARE_OF_MOVEMENT * moving)
+    """Whether much of what moves is out of the ordinary, which begins at a level of 1.
+
+    Separate things are counted, and not their area, or a cart would outweigh all who walk on round it.
+    """
+    count, things = cv2.connectedComponents((levels > 0.3).astype(np.uint8), connectivity=4)
+    unusual = things[levels >= 1]
+    return len(unusual) >= GLOBAL_SHARE_OF_PICTURE * levels.size and (
+        len(set(unusual)) >= GLOBAL_SHARE_OF_THINGS * (count - 1)
+    )
 
 
 def _rigid(velocities: np.ndarray) -> bool:
