@@ -47,7 +47,7 @@ train:
 holdout: 0.1
 empty_weight: 0.8
 
-teacher: {model: facebook/dinov2-small, classes: [drink, phone, smoke], second_look: true}
+teacher: {model: facebook/dinov2-small, classes: [drink, phone, smoke], innocent_step: 4, second_look: true}
 
 augment:
   zoom: [0.7, 1.7]
@@ -58,5 +58,5 @@ augment:
   compress: 0.2
 
 schedule:
-  epochs: 10
+  epochs: 6
   frozen_epochs: 0

@@ -44,6 +44,8 @@ class BehaviourModel:
         self.whole_frame = card.input.region == "frame"
         self.thresholds = dict(card.thresholds)
         self._detector = CardDetector(file, card)
+        if not self.whole_frame:  # Compiled now, so that the first person to come close does not stall the video.
+            self._detector.rows(np.zeros((1, 1, 3), np.uint8))
         self._second_look = card.second_look if second_look else None
         if self._second_look:
             self.thresholds |= self._second_look.thresholds

@@ -63,9 +63,9 @@ class UltralyticsDetector:
         """A row per box: centre, size, objectness, classes."""
         return from_centres(rows[:, :2], rows[:, 2:4]), rows[:, 4] * rows[:, 5 + self._person]
 
-    def _from_v8(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _from_v8(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A column per box: centre, size, classes."""
-        return from_centres(columns[:2].T, columns[2:4].T), columns[4 + self._person]
+        return from_centres(rows[:2].T, rows[2:4].T), rows[4 + self._person]
 
     def _from_finished(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Exported with NMS inside. A row per box: corners, score, class."""

@@ -42,7 +42,7 @@ def precision_curve(
         found = found[np.argsort(-found.scores, kind="stable")[:MAX_PER_IMAGE]]
         true_count += len(truth)
         overlaps = iou(found.boxes, truth)
-        in_crowd = (inside(found.boxes, crowds) >= overlap).any(1)
+        in_crowd = inside(found.boxes, crowds).max(1, initial=0) >= overlap
         for row, score in enumerate(found.scores):
             if overlaps[row].max(initial=0) >= overlap:
                 overlaps[:, overlaps[row].argmax()] = 0

@@ -45,7 +45,7 @@ def lucas_kanade(first: np.ndarray, second: np.ndarray, window: int = 9, levels:
     flow = np.zeros((*first.shape, 2), np.float32)
     if levels > 1:
         coarse = lucas_kanade(cv2.pyrDown(first), cv2.pyrDown(second), window, levels - 1)
-        flow = 2 * cv2.resize(cv2.blur(coarse, (3, 3)), first.shape[::-1])
+        flow += 2 * cv2.resize(cv2.blur(coarse, (3, 3)), first.shape[::-1])
     fx, fy = (cv2.Sobel(first, cv2.CV_32F, dx, 1 - dx, scale=1 / 8) for dx in (1, 0))
     ft = _pulled_back(second, flow).astype(np.float32) - first
     xx, xy, yy, xt, yt = (

@@ -1,5 +1,6 @@
 """ImageNet backbones from timm, rearranged to fine-tune quickly on a CPU."""
 
+import logging
 from itertools import pairwise
 from typing import Any
 
@@ -56,6 +57,7 @@ class ImageNetBackbone(Backbone):
 
     def __init__(self, name: str, pretrained: bool) -> None:
         super().__init__()
+        logging.getLogger("timm").setLevel(logging.ERROR)  # It would warn that the classifier's weights go unused.
         try:
             body: Any = timm.create_model(name, pretrained=pretrained, features_only=True)
         except (RuntimeError, OSError) as error:

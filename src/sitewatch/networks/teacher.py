@@ -15,8 +15,10 @@ class PatchEncoder(nn.Module):
 
     def __init__(self, name: str) -> None:
         from transformers import Dinov2Model  # Takes seconds, and most recipes have no teacher.
+        from transformers.utils.logging import disable_progress_bar
 
         super().__init__()
+        disable_progress_bar()
         try:
             dino = Dinov2Model.from_pretrained(name, use_safetensors=True)
         except OSError as error:

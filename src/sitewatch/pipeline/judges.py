@@ -57,7 +57,8 @@ class FrameJudge:
 
     def __init__(self, model: BehaviourModel, settings: TrackerSettings, ids: Iterator[int]) -> None:
         self._model = model
-        self._tracker = Tracker(settings, min(model.thresholds.values()), SAME_PERSON, ids)
+        # Followed from well under the thresholds, so that a track exists by the time that its score counts.
+        self._tracker = Tracker(settings, min(model.thresholds.values()) / 2, SAME_PERSON, ids)
 
     def look(self, frame: Frame, people: Sequence[Track]) -> list[Look]:
         model = self._model

@@ -42,7 +42,7 @@ def examine(image: np.ndarray, models: Models, min_score: float | None = None) -
     model, threshold = models.behaviours, models.people.threshold
     people = models.people.detect(image, threshold if min_score is None else min(min_score, threshold))
     sure = people.scores >= threshold
-    judged = np.flatnonzero(sure & large_enough(people.boxes))
+    judged = np.flatnonzero(sure & large_enough(people.boxes)).tolist()
     least = LEAST_OBJECT_SCORE if min_score is None else min_score
 
     scores: dict[int, dict[str, float]] = {}

@@ -11,7 +11,16 @@ from sitewatch.track.kalman import GATE
 from sitewatch.track.matching import Pairing
 from sitewatch.track.tracklet import Tracklet
 
-P = dict(app=0.3, lim=1.0, low=0.5, tent=0.8, rec=1.0, reach=0.5, speed=0.6, grow=0.0, age=0.1, miniou=0.1, size=1.4)
+LEAST_OVERLAP = 0.1
+FAINT_OVERLAP = 0.5
+NEW_OVERLAP = 0.2
+"""What a box needs to continue a track: a sure box, a faint one, and any box for a track not yet confirmed."""
+APPEARANCE_WEIGHT = 0.3
+STALENESS_WEIGHT = 0.1
+REACH = 0.5
+WALKING_SPEED = 0.6
+"""A lost person is sought within `REACH` body heights, and this many more for each second unseen."""
+GREATEST_GROWTH = 1.4
 
 
 @dataclass(frozen=True)
@@ -50,24 +59,26 @@ def cascade(evidence: Evidence) -> dict[int, int]:
 def overlap_first(evidence: Evidence) -> dict[int, int]:
     """Overlap decides and appearance settles doubts. Faint boxes may continue a track, and lost people are sought."""
     pairing, confirmed, sure = evidence.pairing(), evidence.each("id") > 0, evidence.sure
-    overlaps, unlikeness = evidence.overlaps(), evidence.unlikeness
-    unseen = evidence.time - evidence.each("seen")
-    costs = 1 - overlaps + P["app"] * unlikeness.clip(0, 2.5) + P["age"] * unseen[:, None].clip(0, 1)
-    pairing.match(np.where(overlaps >= P["miniou"], costs, np.inf), P["lim"] + P["app"], confirmed, sure)
-    pairing.match(1 - overlaps, P["low"], confirmed & (unseen < 1), ~sure)
+    overlaps, unseen = evidence.overlaps(), evidence.time - evidence.each("seen")
+    doubts = APPEARANCE_WEIGHT * evidence.unlikeness.clip(0, 2.5) + STALENESS_WEIGHT * unseen[:, None].clip(0, 1)
+    costs = np.where(overlaps >= LEAST_OVERLAP, 1 - overlaps + doubts, np.inf)
+    recovery = _recovery_costs(evidence, unseen)
 
+    pairing.match(costs, 1 + APPEARANCE_WEIGHT, confirmed, sure)
+    pairing.match(1 - overlaps, 1 - FAINT_OVERLAP, confirmed & (unseen < 1), ~sure)
+    pairing.match(recovery, 2, confirmed, sure)
+    pairing.match(1 - overlaps, 1 - NEW_OVERLAP, ~confirmed, np.ones_like(sure))
+    pairing.match(recovery, 2, ~confirmed, sure)
+    return pairing.pairs
+
+
+def _recovery_costs(evidence: Evidence, unseen: np.ndarray) -> np.ndarray:
+    """Under 2 for someone who looks alike, is as tall, and is near where the track was last seen or is expected."""
     expected = as_boxes([track.filter.box() for track in evidence.tracks])
     last_seen = as_boxes([track.seen_box for track in evidence.tracks])
     heights, places = sides(last_seen)[:, 1:], centres(evidence.found.boxes)
     strides = np.minimum(*(np.linalg.norm(centres(boxes)[:, None] - places, axis=2) for boxes in (expected, last_seen)))
-    strides /= heights * (P["reach"] + P["speed"] * unseen[:, None].clip(0, 2))
+    strides /= heights * (REACH + WALKING_SPEED * unseen[:, None].clip(0, 2))
     growth = np.abs(np.log(sides(evidence.found.boxes)[:, 1] / heights))
-    reachable = (strides < 1) & (growth < np.log(P["size"]))
-    pairing.match(
-        np.where(reachable & (unlikeness < P["rec"]), unlikeness + strides, np.inf), 1 + P["rec"], confirmed, sure
-    )
-    pairing.match(1 - overlaps, P["tent"], ~confirmed, np.ones_like(sure))
-    pairing.match(
-        np.where(reachable & (unlikeness < P["rec"]), unlikeness + strides, np.inf), 1 + P["rec"], ~confirmed, sure
-    )
-    return pairing.pairs
+    possible = (strides < 1) & (growth < np.log(GREATEST_GROWTH)) & (evidence.unlikeness < 1)
+    return np.where(possible, evidence.unlikeness + strides, np.inf)

@@ -22,7 +22,7 @@ class TrackerSettings:
     faint: float
     """The lowest score that is used at all, as a share of the detector's threshold."""
     founding: float
-    """The lowest score that starts a track, likewise."""
+    """The lowest score that starts a track, as a share of the way from that threshold to 1."""
     confirming_hits: int
     confirming_seconds: float
     """A track is confirmed by that many hits in a row, or by two or more that span this long."""
@@ -37,8 +37,28 @@ class TrackerSettings:
 
 
 TRACKERS: dict[TrackerName, TrackerSettings] = {
-    "default": TrackerSettings(overlap_first, 0.3, 1.15, 3, 0.35, 4.0, 0.5, 0.5, 0.3),
-    "deep-sort": TrackerSettings(cascade, 1.0, 1.0, 3, np.inf, 1.0, 1.0, 0.6, 1.0),
+    "default": TrackerSettings(
+        overlap_first,
+        faint=0.3,
+        founding=0.08,
+        confirming_hits=3,
+        confirming_seconds=0.35,
+        memory=4.0,
+        agility=0.5,
+        likeness=0.5,
+        crowded=0.3,
+    ),
+    "deep-sort": TrackerSettings(
+        cascade,
+        faint=1.0,
+        founding=0.0,
+        confirming_hits=3,
+        confirming_seconds=np.inf,
+        memory=1.0,
+        agility=1.0,
+        likeness=0.6,
+        crowded=1.0,
+    ),
 }
 
 
@@ -51,6 +71,7 @@ class Tracker:
         self._ids = ids or itertools.count(1)
         self._tracks: list[Tracklet] = []
         self._time = 0.0
+        self._founding_score = threshold + settings.founding * (1 - threshold)
         self.min_score = settings.faint * threshold
 
     def update(
@@ -78,7 +99,7 @@ class Tracker:
             track.misses += 1
             if row in pairs:
                 track.filter.update(found.boxes[pairs[row]])
-        for column in np.flatnonzero(found.scores >= settings.founding * self._threshold):
+        for column in np.flatnonzero(found.scores >= self._founding_score).tolist():
             if column not in pairs.values():
                 pairs[len(self._tracks)] = column
                 self._tracks.append(Tracklet(found.boxes[column], int(found.classes[column]), time, settings.agility))

@@ -48,6 +48,8 @@ class TeacherSettings(Settings):
     model: str = "facebook/dinov2-small"
     """A DINOv2 model, by its name on the model hub or its folder."""
     classes: tuple[str, ...] = Field(min_length=1)
+    innocent_step: PositiveInt = 1
+    """Of the training examples that are labelled free of all its classes, it looks at one in this many."""
     second_look: bool = False
     """Whether the teacher goes into the model file, to check what the network suspects."""
 

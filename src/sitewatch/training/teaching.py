@@ -42,38 +42,51 @@ class Teaching:
 def teach(corpus: Corpus, recipe: Recipe, folder: Path, device: torch.device, report: Report) -> Teaching:
     assert recipe.teacher
     taught = [recipe.classes.index(name) for name in recipe.teacher.classes]
-    patches = _patch_features(corpus.train + corpus.val, recipe.teacher.model, folder, device, report)
-    heads = _fitted_heads(patches, corpus.train, taught, report).requires_grad_(False)
+    shown = _sampled(corpus.train, taught, recipe.teacher.innocent_step)
+    patches = _patch_features([*shown.values(), *corpus.val], recipe.teacher.model, folder, device, report)
+    heads = _fitted_heads(patches, list(shown.values()), taught, report).requires_grad_(False)
 
-    train, val_chances = [], []
-    for index, example in enumerate(corpus.train + corpus.val):
-        features = torch.tensor(patches[index]).float()
+    train, val_chances = list(corpus.train), []
+    for row, index in enumerate([*shown, *[None] * len(corpus.val)]):
+        features = torch.tensor(patches[row]).float()
         chances = heads(features[None])[0].sigmoid().numpy()
-        if index >= len(corpus.train):
+        if index is None:
             val_chances.append(chances)
             continue
         evidence, extent = (
             layer(features).T.reshape(-1, GRID, GRID).numpy() for layer in (heads.evidence, heads.extent)
         )
         for column, class_index in enumerate(taught):
-            truth = _mended(example, class_index, chances[column], evidence[column], extent[column])
-            example = replace(example, truth=truth)
-        train.append(example)
+            truth = _mended(train[index], class_index, chances[column], evidence[column], extent[column])
+            train[index] = replace(train[index], truth=truth)
     return Teaching(heads, train, np.array(val_chances))
+
+
+def _sampled(examples: Sequence[Example], taught: list[int], step: int) -> dict[int, Example]:
+    """By index, the examples that the teacher sees. An innocent one weighs as much as those that it stands for."""
+    return {
+        index: replace(example, weight=example.weight * step) if innocent else example
+        for index, example in enumerate(examples)
+        if not (innocent := (example.truth.presence[taught] == 0).all()) or index % step == 0
+    }
 
 
 def _patch_features(
     examples: Sequence[Example], model: str, folder: Path, device: torch.device, report: Report
 ) -> np.ndarray:
-    """Computed once and kept on disk, 200 kB to an example."""
+    """Computed once and kept on disk, 200 kB to an example. An interrupted pass goes on where it was."""
     key = hashlib.sha256(repr([model, *((each.image.name, each.window) for each in examples)]).encode())
     path = folder / f"teacher-{key.hexdigest()[:12]}.npy"
     if not path.exists():
-        encoder, partial = PatchEncoder(model).to(device), folder / "teacher-partial.npy"
-        features = np.lib.format.open_memmap(partial, "w+", np.float16, (len(examples), GRID**2, encoder.channels))
+        encoder, partial = PatchEncoder(model).to(device), path.with_suffix(".partial")
+        shape = len(examples), GRID**2, encoder.channels
+        features = np.lib.format.open_memmap(partial, "r+" if partial.exists() else "w+", np.float16, shape)
         # Sharp stock photographs hold most of the positives, and the teacher must not learn that.
-        wear, rng = Augmentation(colour=0, blur=0.4, dim=0.05, grey=0.05), np.random.default_rng(0)
+        wear = Augmentation(colour=0, blur=0.4, dim=0.05, grey=0.05)
         for start in range(0, len(examples), 8):
+            if features[start : start + 8, -1].any(1).all():
+                continue
+            rng = np.random.default_rng(start)
             pixels = [degraded(resize(each.read(), (SIZE, SIZE)), wear, rng) for each in examples[start : start + 8]]
             with autocast(device, "auto"):
                 features[start : start + 8] = encoder(as_input(np.stack(pixels), device)).half().cpu().numpy()

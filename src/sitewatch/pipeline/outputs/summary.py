@@ -59,6 +59,8 @@ class Summary:
         if result.motion:
             self.timeline.add(frame.time, result.motion.score / result.motion.threshold)
             self.motion_seconds += frame.time - self.seconds
+        if not self.frames:  # The networks are compiled on the first frame, and that is start-up.
+            self._began = time.perf_counter()
         self.frames, self.seconds, self.size = frame.index + 1, frame.time, frame.size
         self.elapsed = time.perf_counter() - self._began
         self.events += result.events
