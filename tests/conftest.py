@@ -1,13 +1,16 @@
 import json
 import os
 import sys
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from footage import demo_frames, write_video
+from programs import Postgres
 
 from sitewatch.cli import main
+from sitewatch.store.database import Store
 
 DATA = Path(os.environ.get("SITEWATCH_DATA", Path(__file__).resolve().parents[2] / "shared/data"))
 
@@ -53,3 +56,16 @@ def street():
 @pytest.fixture(scope="session")
 def street_clip(street, tmp_path_factory):
     return write_video(tmp_path_factory.mktemp("clips") / "street.mp4", street, options={"movflags": "faststart"})
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with closing(Postgres()) as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def store(request, tmp_path):
+    url = request.getfixturevalue("postgres").new_database() if request.param == "postgres" else None
+    with closing(Store.open(tmp_path / "sitewatch-data", url)) as opened:
+        yield opened

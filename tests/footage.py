@@ -22,8 +22,10 @@ def demo_frames(count, start=0):
 
 
 def write_video(path, frames, fps=10, times=None, codec="libx264", pixels="yuv420p", kind=None, options=None):
+    """H.264 has a keyframe every two seconds, as a camera's does."""
     with av.open(f"file:{path}", "w", kind, options) as video:
-        settings = {"libx264": {"preset": "ultrafast", "crf": "18"}, "libx265": {"x265-params": "log-level=none"}}
+        x264 = {"preset": "ultrafast", "crf": "18", "g": str(2 * fps)}
+        settings = {"libx264": x264, "libx265": {"x265-params": "log-level=none"}}
         stream = video.add_stream(codec, rate=fps, options=settings.get(codec))
         stream.pix_fmt = pixels
         if times:

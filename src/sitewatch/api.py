@@ -9,12 +9,14 @@ import numpy as np
 from sitewatch.core.errors import InputError
 from sitewatch.core.images import read_image
 from sitewatch.motion.model import MotionModel
+from sitewatch.pipeline.analysis import Job, Result
 from sitewatch.pipeline.calibration import Calibration
-from sitewatch.pipeline.cameras import SiteFile
 from sitewatch.pipeline.models import Models, load_appearance
+from sitewatch.pipeline.site import ModelPaths
+from sitewatch.pipeline.site_file import SiteFile
 from sitewatch.pipeline.stills import Still, examine
-from sitewatch.pipeline.watcher import Job, Result, Watcher
-from sitewatch.rules.site import Camera
+from sitewatch.pipeline.watcher import Watcher
+from sitewatch.rules.camera import Camera
 from sitewatch.video.reader import Reader
 from sitewatch.video.source import DEFAULT_SEQUENCE_FPS, find_sources
 
@@ -37,8 +39,9 @@ def watch(
     """A result for each frame of a video, folder, stream URL or webcam. Nothing is written to disk."""
     sources = find_sources(str(source), fps)
     site_file = SiteFile(Path(site), camera) if site else None
+    named = site_file.models if site_file else ModelPaths()
     job = Job(
-        _models(people, behaviours, tiles),
+        _models(people or named.people, behaviours or named.behaviours, tiles),
         load_appearance(None),
         motion=MotionModel.read(Path(motion)) if motion else None,
         min_score=min_score,

@@ -15,8 +15,8 @@ from sitewatch.motion.flow import FlowMeter
 from sitewatch.motion.model import Lesson, MotionModel
 from sitewatch.motion.monitor import MotionMonitor
 from sitewatch.motion.sensor import MotionSensor
+from sitewatch.rules.camera import Rule
 from sitewatch.rules.engine import Moment, RuleEngine
-from sitewatch.rules.site import Rule
 
 
 def learn(frames, method="default"):

@@ -1,6 +1,6 @@
 import gc
 import tracemalloc
-from datetime import datetime
+from datetime import UTC, datetime
 
 import numpy as np
 import pytest
@@ -10,9 +10,10 @@ from sitewatch.core.detections import Detections
 from sitewatch.core.errors import SettingsError
 from sitewatch.core.observations import Look, Track
 from sitewatch.core.settings import read_settings
+from sitewatch.pipeline.site import Site
+from sitewatch.rules.camera import Camera
 from sitewatch.rules.engine import Moment, RuleEngine
 from sitewatch.rules.hours import within
-from sitewatch.rules.site import Camera, Site
 from sitewatch.track.hindsight import Hindsight
 from sitewatch.track.tracker import TRACKERS, Tracker
 
@@ -83,6 +84,27 @@ def test_entering_and_loitering_scale_with_the_picture(scale):
         ("zone", 1, 5, 5.5, 40),
         ("loiter", 1, 5, 35, 40),
     ]
+
+
+def test_a_cooldown_holds_back_a_rules_next_event_on_anyone():
+    moments = list(doing("1111" + "2222" + "." * 4 + "3" * 20))
+    assert [event.track_id for event in events_of(moments)] == [1, 2, 3]
+    cooled = events_of(moments, rules=[{"kind": "phone", "cooldown": 10}])
+    assert [(event.track_id, event.start, event.raised) for event in cooled] == [(1, 0, 1.5), (3, 6, 11.5)]
+
+
+def test_a_rules_hours_may_have_their_own_time_zone():
+    moments = list(doing("####", wall_clock=datetime(2026, 1, 1, 12, tzinfo=UTC)))
+    rules = [{"kind": "phone", "hours": "20-22"}, {"kind": "phone", "hours": "20-22", "timezone": "Asia/Tokyo"}]
+    assert [event.rule for event in events_of(moments, rules=rules)] == ["phone, 20-22 Asia/Tokyo"]
+
+
+def test_changing_the_rules_ends_only_the_events_of_those_that_are_gone():
+    rules = engine(zones=LEFT, rules=[{"kind": "phone"}, {"kind": "phone", "zone": "left"}])
+    for moment in doing("####"):
+        rules.update(moment)
+    ended = rules.change(Camera().rules_in_force(THRESHOLDS), {})
+    assert ([event.rule for event in ended], [event.rule for event in rules.ongoing]) == (["phone in left"], ["phone"])
 
 
 def test_hours():

@@ -150,8 +150,8 @@ def test_a_teacher_boxes_class_folders_and_goes_into_the_model_file(cli, tmp_pat
     assert np.mean(fits) > 0.7
 
     image, index, _ = picture(rng)
-    scores = BehaviourModel(tmp_path / "taught.onnx").scores(image, np.array([0, 0, 64, 64]))
-    alone = BehaviourModel(tmp_path / "taught.onnx", second_look=False).scores(image, np.array([0, 0, 64, 64]))
+    scores = BehaviourModel(tmp_path / "taught.onnx").judge(image, None, 0.5).scores
+    alone = BehaviourModel(tmp_path / "taught.onnx", second_look=False).judge(image, None, 0.5).scores
     assert scores[("phone", "smoke")[index]] > 2 * alone[("phone", "smoke")[index]]
 
 

@@ -15,6 +15,8 @@ def calibrate(
         list[str], typer.Argument(metavar="NORMAL_VIDEO...", help="Footage of one camera with nothing wrong in it.")
     ],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The motion file to write, for 'watch --motion'.")],
+    site: Annotated[Path | None, typer.Option(metavar="FILE", help="Applies the camera's privacy masks.")] = None,
+    camera: options.CameraName = None,
     motion_method: options.Method = options.MotionMethod.default,
     fps: options.Fps = 25,
     seconds: options.Seconds = None,
@@ -22,9 +24,11 @@ def calibrate(
     """Learn one camera's normal motion."""
     from sitewatch.pipeline.calibration import Calibration
     from sitewatch.pipeline.outputs.folders import holds_results
+    from sitewatch.pipeline.site_file import SiteFile
     from sitewatch.video.source import find_sources
 
     options.prepare_output(out)
+    site_file = SiteFile(site, camera) if site else None
     sources, faults = [], []
     for video in videos:
         try:
@@ -35,7 +39,7 @@ def calibrate(
     with progress_bars() as report:
         for source in sources:
             try:
-                calibration.add(source, report)
+                calibration.add(source, site_file.camera_of(source).masks.values() if site_file else (), report)
             except InputError as error:
                 faults.append(str(error))
     for fault in faults:

@@ -1,14 +1,17 @@
 """Options and checks that several commands share."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sitewatch.core.errors import SettingsError
+
+if TYPE_CHECKING:
+    from sitewatch.store.database import Store
 
 
 class MotionMethod(StrEnum):
@@ -25,6 +28,10 @@ People = Annotated[
 Behaviours = Annotated[
     Path | None, typer.Option(metavar="MODEL", help="An ONNX behaviour model from 'sitewatch export'.")
 ]
+CameraName = Annotated[str | None, typer.Option(metavar="NAME", help="The site file's camera for these sources.")]
+DEFAULT_DATA = Path("sitewatch-data")
+DataFolder = Annotated[Path, typer.Option(metavar="DIR", help="The store: evidence, and by default the database.")]
+StoreSite = Annotated[Path | None, typer.Option(metavar="FILE", help="The site file, if it names a database.")]
 Tiles = Annotated[bool, typer.Option("--tiles", help="Also search overlapping tiles at several scales. Slow.")]
 SecondLook = Annotated[bool, typer.Option(help="Let the teacher network check suspected behaviours.")]
 Method = Annotated[
@@ -51,6 +58,22 @@ def prepare_folder(folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise SettingsError(f"{folder}: cannot be used as a folder: {error.strerror}") from None
+
+
+def open_store(data: Path, site: Path | None, create: bool = False) -> "closing[Store]":
+    from sitewatch.store.database import DATABASE_FILE, Store
+
+    url = None
+    if site:
+        from sitewatch.pipeline.site_file import SiteFile
+
+        url = SiteFile(site).database
+    has_own_database = (data / DATABASE_FILE).exists()
+    if not url and not has_own_database and (not create or (data / "spool").exists()):
+        raise SettingsError(
+            f"{data} holds no database; give the --data and the --site that 'sitewatch serve' runs with"
+        )
+    return closing(Store.open(data, url))
 
 
 @contextmanager

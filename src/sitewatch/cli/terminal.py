@@ -1,7 +1,9 @@
-"""Messages, tables and progress bars. Names from users are always printed as plain text."""
+"""Messages, tables, progress bars and Ctrl-C. Names from users are always printed as plain text."""
 
 import re
+import signal
 import sys
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -59,3 +61,20 @@ def progress_bars() -> Iterator[Report]:
 
     with bars:
         yield report
+
+
+@contextmanager
+def stop_on_signals() -> Iterator[threading.Event]:
+    """The first Ctrl-C lets the files be finished. A second ends the program at once."""
+    stop = threading.Event()
+
+    def handle(number: int, _: object) -> None:
+        stop.set()
+        signal.signal(number, signal.SIG_DFL)
+
+    before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

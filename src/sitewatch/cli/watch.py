@@ -1,9 +1,5 @@
 """`sitewatch watch`"""
 
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -12,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sitewatch.cli import options
-from sitewatch.cli.terminal import complain, progress_bars, say, table
+from sitewatch.cli.terminal import complain, progress_bars, say, stop_on_signals, table
 from sitewatch.core.errors import InputError, SettingsError
 
 if TYPE_CHECKING:
     from sitewatch.pipeline.batch import Outcome
-    from sitewatch.pipeline.cameras import SiteFile
-    from sitewatch.rules.site import Camera
+    from sitewatch.pipeline.site_file import SiteFile
+    from sitewatch.rules.camera import Camera
     from sitewatch.video.source import Source
 
 DEFAULT_OUT = Path("sitewatch-out")
@@ -39,9 +35,7 @@ def watch(
     ] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Each source gets a folder in it.")] = DEFAULT_OUT,
     site: Annotated[Path | None, typer.Option(metavar="FILE", help="Zones and rules.")] = None,
-    camera: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The site file's camera for these sources.")
-    ] = None,
+    camera: options.CameraName = None,
     motion: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Normal motion, from 'sitewatch calibrate'.")
     ] = None,
@@ -64,18 +58,20 @@ def watch(
 ) -> None:
     """Find, track and judge people in video, and write events and a report."""
     from sitewatch.motion.model import MotionModel
+    from sitewatch.pipeline.analysis import Job
     from sitewatch.pipeline.batch import watch_all
-    from sitewatch.pipeline.cameras import SiteFile
     from sitewatch.pipeline.models import Models, load_appearance
-    from sitewatch.pipeline.watcher import Job
+    from sitewatch.pipeline.site import ModelPaths
+    from sitewatch.pipeline.site_file import SiteFile
 
     if not site and (camera or not sources):
         raise SettingsError("--camera needs --site" if camera else "name a video, or a site file with --site")
     site_file = SiteFile(site, camera) if site else None
     timezone = site_file.site.timezone if site_file else None
+    named = site_file.models if site_file else ModelPaths()
     job = Job(
         motion=MotionModel.read(motion) if motion else None,
-        models=Models.load(people, behaviours, tiles, second_look),
+        models=Models.load(people or named.people, behaviours or named.behaviours, tiles, second_look),
         appearance=load_appearance(appearance),
         tracker=tracker.value,
         motion_method=motion_method.value,
@@ -85,11 +81,11 @@ def watch(
         seconds=seconds,
     )
     found, failed = _find(sources or [], site_file, fps)
-    for _, settings in found:
-        settings.rules_in_force(job.models.behaviours.behaviours)  # A wrong rule is refused before any work.
+    if site_file:
+        site_file.check(job.models.behaviours.behaviours)
     options.prepare_folder(out)
 
-    with _stop_on_signals() as stop, progress_bars() as report:
+    with stop_on_signals() as stop, progress_bars() as report:
         for outcome in watch_all(found, job, out, render, stop, report):
             _print(outcome)
             failed |= outcome.fault is not None
@@ -104,7 +100,7 @@ def _find(given: list[str], site: "SiteFile | None", fps: float) -> "tuple[list[
     from dataclasses import replace
 
     from sitewatch.pipeline.outputs.folders import holds_results
-    from sitewatch.rules.site import Camera
+    from sitewatch.rules.camera import Camera
     from sitewatch.video.source import find_sources
 
     wanted: list[tuple[str, str | None]] = [(text, None) for text in given]
@@ -124,23 +120,6 @@ def _find(given: list[str], site: "SiteFile | None", fps: float) -> "tuple[list[
             else:
                 found.append((source, site.camera_of(source) if site else Camera()))
     return found, failed
-
-
-@contextmanager
-def _stop_on_signals() -> Iterator[threading.Event]:
-    """The first Ctrl-C lets the files be finished. A second ends the program at once."""
-    stop = threading.Event()
-
-    def handle(number: int, _: object) -> None:
-        stop.set()
-        signal.signal(number, signal.SIG_DFL)
-
-    before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield stop
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def _print(outcome: "Outcome") -> None:

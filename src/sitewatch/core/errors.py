@@ -15,3 +15,7 @@ class SettingsError(SitewatchError):
     """An option, settings file or model file is wrong, so no work can start."""
 
     exit_status = 2
+
+
+class StoreError(SitewatchError):
+    """The database cannot be read or written just now."""

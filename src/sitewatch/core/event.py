@@ -25,6 +25,8 @@ class Event:
     """The moment that shows it best."""
     raised: float
     """The moment at which it had lasted long enough to be an event."""
+    rule: str = ""
+    """The rule that raised it, in words."""
     zone: str | None = None
     track_ids: tuple[int, ...] = ()
     """Everyone who was involved."""

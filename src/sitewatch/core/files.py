@@ -1,15 +1,27 @@
-"""Writing a file so that a kill or a full disk never leaves half of it."""
+"""Writing a file so that a kill, a power cut or a full disk never leaves half of it."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
-def write_whole(path: Path, content: bytes | str) -> None:
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Gives a hidden file to write, which takes the place of `path` only if all goes well."""
     partial = path.with_name(f".{path.name}.partial")
     try:
-        partial.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
+        yield partial
+        with partial.open("r+b") as file:
+            os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: bytes | str) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
 
 
 class LineFile:

@@ -1,6 +1,6 @@
 """Settings files: YAML checked against a pydantic model, with errors that name the key."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -68,12 +68,17 @@ def validated(kind: type[S], values: Any, origin: object) -> S:
     try:
         return kind.model_validate(values)
     except ValidationError as error:
-        faults = []
-        for fault in error.errors()[:5]:
-            cause = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"]
-            key = ".".join(map(str, fault["loc"]))
-            faults.append(f"{key}{': ' if key else ''}{cause.removeprefix('Value error, ')}")
-        raise SettingsError(f"{origin}: {'; '.join(faults)}") from None
+        raise SettingsError(f"{origin}: {described(error.errors())}") from None
+
+
+def described(faults: Sequence[Mapping[str, Any]]) -> str:
+    """pydantic's first few complaints, each with its key and none with the value, which may be a secret."""
+    lines = []
+    for fault in faults[:5]:
+        cause = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"]
+        key = ".".join(map(str, fault["loc"]))
+        lines.append(f"{key}{': ' if key else ''}{cause.removeprefix('Value error, ')}")
+    return "; ".join(lines)
 
 
 def read_settings(kind: type[S], path: Path) -> S:

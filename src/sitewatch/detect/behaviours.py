@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from sitewatch.core.boxes import sides
-from sitewatch.core.card import SecondLook
+from sitewatch.core.card import ModelCard, SecondLook
 from sitewatch.core.crops import cut
 from sitewatch.core.detections import Detections
 from sitewatch.core.errors import SettingsError
@@ -32,52 +32,67 @@ class Judgement:
     objects: Detections
 
 
+def behaviour_card(file: ModelFile) -> tuple[ModelCard, tuple[str, ...]]:
+    """A behaviour model's card, and the kinds of event that it raises."""
+    if not (card := file.card):
+        raise SettingsError(f"{file.path}: it has no model card; a behaviour model comes from 'sitewatch export'")
+    if not (behaviours := tuple(name for name in card.classes if name not in CONTEXT_CLASSES)):
+        raise SettingsError(f"{file.path}: this model knows no behaviour, only {', '.join(card.classes)}; see --people")
+    return card, behaviours
+
+
 class BehaviourModel:
     def __init__(self, path: Path, second_look: bool = True) -> None:
         file = ModelFile(path)
-        if not (card := file.card):
-            raise SettingsError(f"{path}: it has no model card; a behaviour model comes from 'sitewatch export'")
+        card, self.behaviours = behaviour_card(file)
         self.sha256, self.classes = file.sha256, card.classes
-        self.behaviours = tuple(name for name in card.classes if name not in CONTEXT_CLASSES)
-        if not self.behaviours:
-            raise SettingsError(f"{path}: this model knows no behaviour, only {', '.join(card.classes)}; see --people")
         self.whole_frame = card.input.region == "frame"
         self.thresholds = dict(card.thresholds)
         self._detector = CardDetector(file, card)
         if not self.whole_frame:  # Compiled now, so that the first person to come close does not stall the video.
             self._detector.rows(np.zeros((1, 1, 3), np.uint8))
-        self._second_look = card.second_look if second_look else None
-        if self._second_look:
-            self.thresholds |= self._second_look.thresholds
-            self._teacher = file.compile((1, self._second_look.size, self._second_look.size), part=1)
+        suspicion: dict[str, float] = {}
+        if second_look and (look := card.second_look):
+            suspicion, self._teacher_size = look.suspicion, look.size
+            self.thresholds |= look.thresholds
+            self._teacher = file.compile((1, look.size, look.size), part=1)
+        self._checked = [card.classes.index(name) for name in suspicion]
+        self._suspect_from = np.array(list(suspicion.values()))
 
     def believed(self, objects: Detections, min_score: float | None = None) -> Detections:
         """The objects over `min_score`, or else over their class's threshold."""
         least = np.array([self.thresholds[name] if min_score is None else min_score for name in self.classes])
         return objects[objects.scores >= least[objects.classes]]
 
-    def scores(self, image: np.ndarray, window: np.ndarray) -> dict[str, float]:
-        return self.judge(image, window, min_score=np.inf).scores
-
     def judge(self, image: np.ndarray, window: np.ndarray | None, min_score: float) -> Judgement:
         """Look at one window of a picture at its own resolution, or at all of it."""
         crop = image if window is None else cut(image, window)
         rows, letterbox = self._detector.rows(crop)
         first = rows[:, 4:].max(0)
-        final = self._looked_at_again(crop, first)
+        final = self.combined(first, self.second_look(crop) if self.suspicion(first) >= 1 else None)
         rows[:, 4:] *= final / np.maximum(first, 1e-9)
         objects = in_source(rows, letterbox, min_score)
         if window is not None:
             objects = replace(objects, boxes=objects.boxes + np.tile(window[:2], 2))
-        return Judgement({name: float(final[self.classes.index(name)]) for name in self.behaviours}, objects)
+        return Judgement(self.by_name(final), objects)
 
-    def _looked_at_again(self, crop: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        if not (look := self._second_look):
-            return scores
-        known = [self.classes.index(name) for name in look.suspicion]
-        suspected = scores[known] >= list(look.suspicion.values())
-        scores = scores.copy()
-        if suspected.any():
-            chances = self._teacher(np.array(resize(crop, (look.size, look.size))[None]))[0]
-            scores[known] = np.where(suspected, SecondLook.combined(scores[known], chances), scores[known])
+    def first_look(self, crop: np.ndarray) -> np.ndarray:
+        """The detector's best score for each class."""
+        return self._detector.rows(crop)[0][:, 4:].max(0)
+
+    def suspicion(self, first: np.ndarray) -> float:
+        """From 1 up, these first scores call for a second look."""
+        return float((first[self._checked] / self._suspect_from).max(initial=0))
+
+    def second_look(self, crop: np.ndarray) -> np.ndarray:
+        return self._teacher(np.array(resize(crop, (self._teacher_size,) * 2)[None]))[0]
+
+    def combined(self, first: np.ndarray, second: np.ndarray | None) -> np.ndarray:
+        """A suspicion that no second look has checked stays a suspicion."""
+        scores, asked = first.copy(), first[self._checked]
+        checked = self._suspect_from if second is None else SecondLook.combined(asked, second)
+        scores[self._checked] = np.where(asked >= self._suspect_from, checked, asked)
         return scores
+
+    def by_name(self, scores: np.ndarray) -> dict[str, float]:
+        return {name: float(scores[self.classes.index(name)]) for name in self.behaviours}

@@ -19,6 +19,11 @@ from openvino.preprocess import PrePostProcessor
 _CORE = ov.Core()
 
 
+def limit_threads(count: int) -> None:
+    """For the networks that are compiled from now on, where several processes share the cores."""
+    _CORE.set_property("CPU", {"INFERENCE_NUM_THREADS": count})
+
+
 class Network:
     """One compiled graph, from a stack of RGB pictures to an array. Threads may share it."""
 

@@ -16,6 +16,8 @@ from sitewatch.core.observations import MotionScore, Track
 Colour = tuple[int, int, int]
 LONG_SIDE = 1280
 TRAIL_SECONDS = 3.0
+SHOWN_SECONDS = 1.2
+"""An event stays drawn this long after its latest sighting."""
 ALERT, ZONE, WHITE, DARK = (230, 40, 50), (255, 200, 40), (255, 255, 255), (25, 25, 30)
 
 
@@ -25,12 +27,16 @@ def track_colour(track_id: int) -> Colour:
     return round(255 * red), round(255 * green), round(255 * blue)
 
 
+def shown_size(image: np.ndarray) -> np.ndarray:
+    return resize(image, scaled(size_of(image), min(1, LONG_SIDE / max(size_of(image)))))
+
+
 class Canvas:
     """A copy of a frame, small enough to show, that is drawn on in the source's own coordinates."""
 
     def __init__(self, image: np.ndarray) -> None:
         source = size_of(image)
-        self.image = resize(image, scaled(source, min(1, LONG_SIDE / max(source)))).copy()
+        self.image = shown_size(image).copy()
         self.size: Size = size_of(self.image)
         self._scale = self.size[0] / source[0]
         self._line = 1 if max(self.size) < 500 else 2
@@ -98,9 +104,10 @@ class Overlay:
         objects: Sequence[Track],
         motion: MotionScore | None,
         events: Sequence[Event],
+        stamp: str | None = None,
     ) -> np.ndarray:
-        """`events` are those to show as happening now."""
-        canvas = Canvas(image)
+        """`stamp` is shown in the corner, in place of the time into the video."""
+        canvas, events = Canvas(image), [event for event in events if time - event.end <= SHOWN_SECONDS]
         for name, points in self._zones.items():
             canvas.zone(name, points, ZONE)
         unusual = any(event.kind == "motion" for event in events)
@@ -118,7 +125,8 @@ class Overlay:
             if trail := self._trails.get(track.id):
                 canvas.path(np.array(trail)[:, 1:], colour)
             canvas.box(track.box, colour, " ".join(dict.fromkeys([str(track.id), *name.split(), *alerts])))
-        canvas.label(clock(time) + ("" if motion else "  learning normal motion"), (0, canvas.size[1]), DARK)
+        caption = (stamp or clock(time)) + ("" if motion else "  learning normal motion")
+        canvas.label(caption, (0, canvas.size[1]), DARK)
         return canvas.image
 
 

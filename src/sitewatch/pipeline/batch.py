@@ -8,11 +8,12 @@ from pathlib import Path
 
 from sitewatch.core.errors import InputError
 from sitewatch.core.progress import Progress, Report
+from sitewatch.pipeline.analysis import Job
 from sitewatch.pipeline.outputs import record
 from sitewatch.pipeline.outputs.folders import ResultFolders
 from sitewatch.pipeline.outputs.summary import Summary
-from sitewatch.pipeline.watcher import Job, Watcher
-from sitewatch.rules.site import Camera
+from sitewatch.pipeline.watcher import Watcher
+from sitewatch.rules.camera import Camera
 from sitewatch.video.reader import Reader
 from sitewatch.video.source import Source
 

@@ -1,5 +1,7 @@
 """Learning one camera's normal motion from footage in which nothing is wrong."""
 
+from collections.abc import Collection
+
 from sitewatch.core.errors import InputError
 from sitewatch.core.event import clock
 from sitewatch.core.progress import Progress, Report, unreported
@@ -8,6 +10,8 @@ from sitewatch.motion.model import Lesson, MotionModel
 from sitewatch.motion.sensor import MotionSensor
 from sitewatch.motion.view import same_view
 from sitewatch.pipeline.pace import Pace
+from sitewatch.rules.camera import Polygon
+from sitewatch.video.masks import masked
 from sitewatch.video.reader import Reader
 from sitewatch.video.source import Source
 
@@ -23,7 +27,7 @@ class Calibration:
         self._method, self._lesson = method, Lesson(method)
         self._seconds, self._share = seconds, MOST_SECONDS / max(source_count, 1)
 
-    def add(self, source: Source, report: Report = unreported) -> None:
+    def add(self, source: Source, masks: Collection[Polygon] = (), report: Report = unreported) -> None:
         """Only the frames that show the first source's view are learned from."""
         lesson, sensor, pace, matching, strange = self._lesson, MotionSensor(self._method), Pace(), 0, 0
         with Reader(source) as reader:
@@ -33,7 +37,7 @@ class Calibration:
                     report(Progress(source.name, 1, 1, f"{source.shown}: its first {clock(limit)} are used"))
                     break
                 if pace.due(frame.time):
-                    reading = sensor.read(frame.image, frame.time)
+                    reading = sensor.read(masked(frame, masks).image, frame.time)
                     if lesson.view is None or same_view(reading.view, lesson.view):
                         lesson.add(reading)
                         matching += 1

@@ -18,8 +18,8 @@ from sitewatch.labels.table import Row, read_table
 from sitewatch.pipeline.outputs.folders import holds_results, is_superseded
 from sitewatch.pipeline.outputs.summary import SUMMARY_FILE, SUMMARY_VERSION
 from sitewatch.pipeline.pace import Pace
+from sitewatch.rules.camera import ZONE_KINDS, Polygon, Rule
 from sitewatch.rules.engine import Moment, RuleEngine
-from sitewatch.rules.site import ZONE_KINDS, Polygon, Rule
 
 
 class _Facts(BaseModel):
@@ -27,6 +27,7 @@ class _Facts(BaseModel):
     size: Size
     seconds: float
     recorded: datetime | None
+    models: dict[str, str | None]
     thresholds: dict[str, float]
     zones: dict[str, Polygon]
     rules: list[Rule]
@@ -87,6 +88,10 @@ def _box(row: Row) -> Box:
 
 
 def find_runs(paths: Sequence[Path]) -> list[FinishedRun]:
+    return [FinishedRun(folder) for folder in run_folders(paths)]
+
+
+def run_folders(paths: Sequence[Path]) -> list[Path]:
     """Each path is one source's results, or the `--out` folder that holds several."""
     folders = []
     for path in paths:
@@ -94,7 +99,7 @@ def find_runs(paths: Sequence[Path]) -> list[FinishedRun]:
         if not (found := [folder for folder in within if holds_results(folder)]):
             raise InputError(f"{path}: no results of 'sitewatch watch' are there")
         folders += found
-    return [FinishedRun(folder) for folder in dict.fromkeys(folders)]
+    return list(dict.fromkeys(folders))
 
 
 def run_called(name: str, runs: Sequence[FinishedRun], origin: Path) -> FinishedRun:

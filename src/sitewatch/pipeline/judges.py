@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from sitewatch.core.boxes import as_boxes
-from sitewatch.core.crops import upper_bodies
+from sitewatch.core.crops import cut, upper_bodies
 from sitewatch.core.frame import Frame
 from sitewatch.core.observations import Look, Track
 from sitewatch.detect.behaviours import BehaviourModel, large_enough
@@ -17,6 +17,10 @@ LOOK_SECONDS = 0.45
 FORGET_SECONDS = 10.0
 MOST_LOOKS = 12
 """On one frame. In a larger crowd, those who have waited longest go first."""
+SECOND_LOOKS = 2.0
+"""For each second of video, since one costs as much as ten first looks. Between them a person's latest one stands."""
+URGENT = 25.0
+"""Suspicion times seconds unchecked. At this, a person may borrow a whole second of that ration."""
 
 
 class Judge(Protocol):
@@ -32,21 +36,41 @@ class CropJudge:
     def __init__(self, model: BehaviourModel) -> None:
         self._model = model
         self._looked_at: dict[int, float] = {}
+        self._second: dict[int, tuple[float, np.ndarray]] = {}
+        """When each person last had a second look, and what it said."""
+        self._next_second_look = -np.inf
 
     def look(self, frame: Frame, people: Sequence[Track]) -> list[Look]:
-        self._looked_at = {track_id: at for track_id, at in self._looked_at.items() if frame.time - at < FORGET_SECONDS}
-        waited = {person.id: frame.time - self._looked_at.get(person.id, -np.inf) for person in people}
-        due = sorted(
-            (person for person in people if waited[person.id] >= LOOK_SECONDS), key=lambda person: -waited[person.id]
-        )
+        model, time = self._model, frame.time
+        self._looked_at = {track_id: at for track_id, at in self._looked_at.items() if time - at < FORGET_SECONDS}
+        self._second = {track_id: look for track_id, look in self._second.items() if time - look[0] < FORGET_SECONDS}
+        waited = {person.id: time - self._looked_at.get(person.id, -np.inf) for person in people}
+        due = sorted((each for each in people if waited[each.id] >= LOOK_SECONDS), key=lambda each: -waited[each.id])
         boxes = as_boxes([person.box for person in due])
-        looks, judged = [], 0
-        for person, large, window in zip(due, large_enough(boxes), upper_bodies(boxes, frame.size), strict=True):
-            judged += large
-            if not large or judged <= MOST_LOOKS:
-                self._looked_at[person.id] = frame.time
-                looks.append(Look(person.id, person.box, self._model.scores(frame.image, window) if large else None))
-        return looks
+        large, windows = large_enough(boxes), upper_bodies(boxes, frame.size)
+
+        crops = {due[row].id: cut(frame.image, windows[row]) for row in np.flatnonzero(large)[:MOST_LOOKS]}
+        first = {track_id: model.first_look(crop) for track_id, crop in crops.items()}
+        self._look_again(time, crops, first)
+        scores = {
+            track_id: model.by_name(model.combined(values, self._second.get(track_id, (0, None))[1]))
+            for track_id, values in first.items()
+        }
+        looked = [person for person, judged in zip(due, large, strict=True) if person.id in scores or not judged]
+        self._looked_at |= {person.id: time for person in looked}
+        return [Look(person.id, person.box, scores.get(person.id)) for person in looked]
+
+    def _look_again(self, time: float, crops: dict[int, np.ndarray], first: dict[int, np.ndarray]) -> None:
+        """The ration goes to whoever is most suspect and longest unchecked."""
+        urgency = {
+            track_id: suspicion * min(time - self._second.get(track_id, (-np.inf,))[0], FORGET_SECONDS)
+            for track_id, scores in first.items()
+            if (suspicion := self._model.suspicion(scores)) >= 1
+        }
+        for track_id in sorted(urgency, key=urgency.__getitem__, reverse=True):
+            if time + min(urgency[track_id] / URGENT, 1) >= self._next_second_look:
+                self._second[track_id] = time, self._model.second_look(crops[track_id])
+                self._next_second_look = max(self._next_second_look, time) + 1 / SECOND_LOOKS
 
     def objects(self, time: float) -> list[Track]:
         return []

@@ -14,7 +14,7 @@ from sitewatch.metrics.alerts import AlertScores, alert_scores
 from sitewatch.metrics.roc import Roc
 from sitewatch.metrics.tracking import TrackingScores, tracking_scores
 from sitewatch.pipeline.finished import FinishedRun, run_called
-from sitewatch.rules.site import ZONE_KINDS
+from sitewatch.rules.camera import ZONE_KINDS
 
 REGION_OVERLAP = 0.2
 TRADE_OFF_FACTORS = tuple(2 ** (step / 6) for step in range(-6, 7))

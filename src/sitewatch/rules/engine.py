@@ -8,15 +8,16 @@ from datetime import datetime
 from sitewatch.core.boxes import Box, Size
 from sitewatch.core.event import Event
 from sitewatch.core.observations import Look, MotionScore, Track
+from sitewatch.rules.camera import ZONE_KINDS, Polygon, Rule, contains
 from sitewatch.rules.episodes import Episode, Patience, Sighting
 from sitewatch.rules.hours import within
-from sitewatch.rules.site import ZONE_KINDS, Polygon, Rule, contains
 
 BEHAVIOUR = Patience(seconds=1.5, lapse=1.6, quiet=10)
 PATIENCE = {
     "motion": Patience(seconds=0.5, lapse=0.6, quiet=3),
     "zone": Patience(seconds=0.5, lapse=1.1, quiet=10),
     "loiter": Patience(seconds=30, lapse=5, quiet=10),
+    "camera": Patience(seconds=10, lapse=2, quiet=3),
 }
 DOINGS = {"phone": "seems to be using a phone", "smoke": "seems to be smoking", "drink": "seems to be drinking"}
 
@@ -30,6 +31,12 @@ class Moment:
     motion: MotionScore | None = None
     wall_clock: datetime | None = None
     """Local time, if known. If not, rules apply whatever their hours."""
+    fault: str | None = None
+    """Why the camera cannot see, if it cannot."""
+
+
+_Subject = tuple[Rule, int | None]
+"""A rule and a track."""
 
 
 class RuleEngine:
@@ -37,19 +44,25 @@ class RuleEngine:
         self, source: str, rules: Sequence[Rule], zones: Mapping[str, Polygon], thresholds: Mapping[str, float]
     ) -> None:
         self._source, self._rules, self._zones, self._thresholds = source, rules, zones, thresholds
-        self._episodes: dict[tuple[int, int | None], Episode] = {}
-        """By rule and track."""
+        self._episodes: dict[_Subject, Episode] = {}
+        self._cool_until: dict[Rule, float] = {}
         self._ids = itertools.count(1)
 
     def update(self, moment: Moment) -> list[Event]:
         """Take in a moment, and return the events that are over."""
         ended = self._end([key for key, episode in self._episodes.items() if episode.over(moment.time)])
-        for index, rule in enumerate(self._rules):
-            if rule.hours and moment.wall_clock and not within(rule.hours, moment.wall_clock):
+        for rule in self._rules:
+            now = moment.wall_clock
+            if rule.hours and now and not within(rule.hours, now.astimezone(rule.timezone) if rule.timezone else now):
                 continue
             for track_id, sighting in self._sightings(rule, moment):
-                self._record((index, track_id), sighting)
+                self._record((rule, track_id), sighting)
         return ended
+
+    def change(self, rules: Sequence[Rule], zones: Mapping[str, Polygon]) -> list[Event]:
+        """Go on under other rules. The events of those that are gone are now over."""
+        self._rules, self._zones = rules, zones
+        return self._end([key for key in self._episodes if key[0] not in rules])
 
     def finish(self) -> list[Event]:
         return self._end(list(self._episodes))
@@ -66,6 +79,8 @@ class RuleEngine:
                 seen = motion.score >= motion.threshold and self._in_zone(rule, moment, motion.box, 0.5, motion.scope)
                 sighting = Sighting(time, motion.score, motion.box, motion.scope, motion.reason, motion.track_ids)
                 yield None, sighting if seen and motion.box else None
+        elif rule.kind == "camera":
+            yield None, Sighting(time, 1.0, None, reason=moment.fault) if moment.fault else None
         elif rule.kind in ZONE_KINDS:
             for person in moment.people:
                 seen = self._in_zone(rule, moment, person.box, 1)
@@ -89,8 +104,8 @@ class RuleEngine:
             self._zones[rule.zone], moment.size, ((box[0] + box[2]) / 2, box[1] + depth * (box[3] - box[1]))
         )
 
-    def _record(self, key: tuple[int, int | None], sighting: Sighting | None) -> None:
-        episode = self._episodes.get(key)
+    def _record(self, key: _Subject, sighting: Sighting | None) -> None:
+        rule, episode = key[0], self._episodes.get(key)
         if sighting is None:
             if episode:
                 episode.miss()
@@ -98,16 +113,17 @@ class RuleEngine:
         if episode:
             episode.see(sighting)
         else:
-            episode = self._episodes[key] = Episode(sighting, _patience(self._rules[key[0]]))
-        if not episode.id and episode.persisted:
+            episode = self._episodes[key] = Episode(sighting, patience_of(rule))
+        if not episode.id and episode.persisted and sighting.time >= self._cool_until.get(rule, sighting.time):
             episode.id, episode.raised = next(self._ids), sighting.time
+            self._cool_until[rule] = sighting.time + rule.cooldown
 
-    def _end(self, keys: Sequence[tuple[int, int | None]]) -> list[Event]:
+    def _end(self, keys: Sequence[_Subject]) -> list[Event]:
         episodes = [(key, self._episodes.pop(key)) for key in keys]
         return [self._event(key, episode) for key, episode in episodes if episode.id]
 
-    def _event(self, key: tuple[int, int | None], episode: Episode) -> Event:
-        rule, track_id, best = self._rules[key[0]], key[1], episode.best
+    def _event(self, key: _Subject, episode: Episode) -> Event:
+        (rule, track_id), best = key, episode.best
         assert episode.id
         return Event(
             id=episode.id,
@@ -122,12 +138,13 @@ class RuleEngine:
             reason=_reason(rule, track_id, episode),
             peak=round(best.time, 3),
             raised=round(episode.raised, 3),
+            rule=str(rule),
             zone=rule.zone,
             track_ids=tuple(sorted(episode.track_ids)) if track_id is None else (track_id,),
         )
 
 
-def _patience(rule: Rule) -> Patience:
+def patience_of(rule: Rule) -> Patience:
     usual = PATIENCE.get(rule.kind, BEHAVIOUR)
     if rule.seconds is None:
         return usual
@@ -139,6 +156,8 @@ def _reason(rule: Rule, track_id: int | None, episode: Episode) -> str:
     place, lasted = f" in {rule.zone}" if rule.zone else "", f"{episode.end - episode.start:.0f} s"
     if rule.kind == "motion":
         return f"{'Widespread movement' if episode.scope == 'global' else 'Movement'}{place} {episode.best.reason}"
+    if rule.kind == "camera":
+        return f"The camera is {episode.best.reason}"
     if rule.kind == "zone":
         return f"Person {track_id} entered {rule.zone}"
     if rule.kind == "loiter":

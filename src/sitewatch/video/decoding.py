@@ -19,6 +19,7 @@ from sitewatch.core.frame import Frame
 from sitewatch.video.source import DEFAULT_SEQUENCE_FPS, Source
 
 NETWORK_TIMEOUT = 10.0
+"""Seconds to open a stream. Half of it in silence, once open, means that the stream is lost."""
 MAX_PIXELS = 8192 * 8192
 MISSING_SECONDS = 0.5
 """A file that ends this long before its header says was cut off."""
@@ -59,17 +60,17 @@ class Decoder:
     def close(self) -> None:
         self._container.close()
 
-    def frames(self, index: int = 0, time: float = 0.0) -> Iterator[Frame]:
-        """Every frame that can be decoded, numbered and timed from these. Damage is reported after the last."""
-        first, before, reach = index, None, 0.0
+    def frames(self) -> Iterator[Frame]:
+        """Every frame that can be decoded. Damage is reported after the last."""
+        index, time, before, reach = 0, 0.0, None, 0.0
         damaged_at: float | None = None
         for decoded, reach in self._decoded():  # noqa: B007
-            if (decoded is None or decoded.is_corrupt) and damaged_at is None and index > first:
+            if (decoded is None or decoded.is_corrupt) and damaged_at is None and index:
                 damaged_at = time
             if decoded is None:
                 continue
             stamp = monotonic() if self._by_wall_clock else decoded.time
-            if index > first:
+            if index:
                 # Where stamps are missing or start again, go on at the stream's own rate.
                 step = 0 if stamp is None or before is None else stamp - before
                 time += step if step > 0 else self._period
@@ -79,7 +80,7 @@ class Decoder:
             yield Frame(index, round(time, 6), size, partial(self._upright, decoded, turns))
             index += 1
 
-        if index == first:
+        if not index:
             raise InputError(f"{self._shown}: no frame of it can be decoded")
         if self.duration and reach < self.duration - max(MISSING_SECONDS, 2 * self._period):
             raise InputError(
@@ -126,7 +127,8 @@ def _open(source: Source) -> InputContainer:
             return av.open(device[0], "r", device[1], {} if sys.platform == "linux" else {"framerate": "30"})
         if source.kind == "stream":
             options = {"rtsp_transport": "tcp", "analyzeduration": "500000"}
-            return av.open(source.address, "r", options=options, timeout=NETWORK_TIMEOUT, metadata_errors="replace")
+            timeout = NETWORK_TIMEOUT, NETWORK_TIMEOUT / 2
+            return av.open(source.address, "r", options=options, timeout=timeout, metadata_errors="replace")
         if Path(source.address).is_file() and not Path(source.address).stat().st_size:
             raise InputError(f"{source.shown}: the file is empty")
         return av.open(f"file:{source.address}", "r", metadata_errors="replace")

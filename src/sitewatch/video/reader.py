@@ -2,7 +2,6 @@
 
 import queue
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from datetime import UTC, datetime
@@ -12,10 +11,10 @@ from sitewatch.core.errors import InputError
 from sitewatch.core.frame import Frame
 from sitewatch.core.images import read_image, size_of
 from sitewatch.video.decoding import Decoder
+from sitewatch.video.feed import Feed
 from sitewatch.video.source import Source
 
 QUEUE_FRAMES = 4
-LONGEST_RETRY = 5.0
 
 
 class Reader:
@@ -26,22 +25,29 @@ class Reader:
 
     def __init__(self, source: Source, stop: threading.Event | None = None) -> None:
         self.source = source
-        self.dropped = 0
         self._stop, self._closed = stop or threading.Event(), threading.Event()
         self._queue: queue.Queue[Frame | Exception | None] = queue.Queue(QUEUE_FRAMES)
+        self._feed: Feed | None = None
         self.duration: float | None = len(source.pictures) / source.fps
         self.recorded: datetime | None = None
         """When the first frame was taken, if that is known."""
-        self.live = False
-        if source.kind == "pictures":
-            frames = self._pictures()
-        else:
+        frames = self._pictures()
+        if source.kind != "pictures":
             decoder = Decoder(source)
-            self.live = source.live and not decoder.duration
-            self.duration, self.recorded = (decoder.duration, datetime.now(UTC) if self.live else decoder.recorded)
-            frames = self._reconnecting(decoder) if self.live else self._recording(decoder)
+            self.duration, self.recorded, frames = decoder.duration, decoder.recorded, self._recording(decoder)
+            if source.live and not decoder.duration:
+                self._feed, self.recorded = Feed(source, depth=QUEUE_FRAMES, opened=decoder), datetime.now(UTC)
+                return
         self._thread = threading.Thread(target=self._fill, args=[frames], daemon=True, name="decoder")
         self._thread.start()
+
+    @property
+    def live(self) -> bool:
+        return self._feed is not None
+
+    @property
+    def dropped(self) -> int:
+        return self._feed.dropped if self._feed else 0
 
     @property
     def stopped(self) -> bool:
@@ -52,9 +58,15 @@ class Reader:
 
     def __exit__(self, *_: object) -> None:
         self._closed.set()
-        self._thread.join(timeout=1)  # A silent camera holds it until the read times out.
+        if self._feed:
+            self._feed.close()
+        else:
+            self._thread.join(timeout=1)
 
     def __iter__(self) -> Iterator[Frame]:
+        while self._feed and not self.stopped:
+            if frame := self._feed.take(timeout=0.1):
+                yield frame
         while not self.stopped:
             with suppress(queue.Empty):
                 item = self._queue.get(timeout=0.1)
@@ -69,10 +81,6 @@ class Reader:
             for frame in frames:
                 if self._closed.is_set():
                     return
-                if self.live and self._queue.full():
-                    with suppress(queue.Empty):
-                        self._queue.get_nowait()
-                        self.dropped += 1
                 self._put(frame)
         except Exception as error:
             self._put(error)
@@ -88,19 +96,6 @@ class Reader:
     def _recording(self, decoder: Decoder) -> Iterator[Frame]:
         with closing(decoder):
             yield from decoder.frames()
-
-    def _reconnecting(self, first: Decoder) -> Iterator[Frame]:
-        began, index, last_time, wait = time.monotonic(), 0, 0.0, 0.25
-        decoder: Decoder | None = first
-        while True:
-            with suppress(InputError), closing(decoder or Decoder(self.source)) as opened:
-                # A new connection has new timestamps, so the clock on the wall measures the gap.
-                for frame in opened.frames(index, max(time.monotonic() - began, last_time + 0.01) if index else 0):
-                    index, last_time, wait = frame.index + 1, frame.time, 0.25
-                    yield frame
-            if self._closed.wait(wait):
-                return
-            decoder, wait = None, min(2 * wait, LONGEST_RETRY)
 
     def _pictures(self) -> Iterator[Frame]:
         faults = []

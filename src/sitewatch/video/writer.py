@@ -1,5 +1,6 @@
-"""H.264 files that a browser plays."""
+"""H.264 that a browser plays."""
 
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
 
@@ -10,56 +11,74 @@ from sitewatch.core.boxes import Size
 from sitewatch.core.images import size_of
 from sitewatch.core.letterbox import Letterbox
 
-_TICK = Fraction(1, 90_000)
-KEYFRAME_SECONDS = 1.0
+TICK = Fraction(1, 90_000)
+
+
+class Encoding:
+    """Sets up an encoder that gives one packet for each frame, at once and in order, and makes its frames."""
+
+    def __init__(self, context: av.VideoCodecContext, size: Size, keyframe_seconds: float) -> None:
+        self.size = context.width, context.height = size[0] + size[0] % 2, size[1] + size[1] % 2
+        context.pix_fmt, context.time_base = "yuv420p", TICK
+        context.options = {"preset": "superfast", "crf": "24", "tune": "zerolatency"}
+        self._keyframe_seconds, self._last_keyframe, self._last_stamp = keyframe_seconds, -np.inf, -1
+
+    def frame(self, image: np.ndarray, time: float) -> av.VideoFrame:
+        if size_of(image) != self.size:
+            image = Letterbox.onto(size_of(image), self.size).apply(image)
+        frame = av.VideoFrame.from_ndarray(image, format="rgb24")
+        frame.pts = self._last_stamp = max(round(time / TICK), self._last_stamp + 1)
+        frame.time_base = TICK
+        if time - self._last_keyframe >= self._keyframe_seconds:
+            frame.pict_type, self._last_keyframe = av.video.frame.PictureType.I, time
+        return frame
 
 
 class VideoWriter:
     """Writes in fragments of a second, so that the file plays however the program ends."""
 
     def __init__(self, path: Path, size: Size) -> None:
-        self._size = size[0] + size[0] % 2, size[1] + size[1] % 2
         options = {"movflags": "hybrid_fragmented+frag_keyframe", "flush_packets": "1"}
         self._container = av.open(f"file:{path}", "w", "mp4", options)
-        encoding = {"preset": "superfast", "crf": "24", "tune": "zerolatency"}
-        self._stream = self._container.add_stream("libx264", rate=30, options=encoding, time_base=_TICK)
-        self._stream.width, self._stream.height = self._size
-        self._stream.pix_fmt = "yuv420p"
-        self._stream.codec_context.time_base = _TICK
-        self._last_stamp, self._last_keyframe = -1, -KEYFRAME_SECONDS
+        self._stream = self._container.add_stream("libx264", rate=30, time_base=TICK)
+        self._encoding = Encoding(self._stream.codec_context, size, keyframe_seconds=1)
 
     def write(self, image: np.ndarray, time: float) -> None:
-        if size_of(image) != self._size:
-            image = Letterbox.onto(size_of(image), self._size).apply(image)
-        frame = av.VideoFrame.from_ndarray(image, format="rgb24")
-        frame.pts = self._last_stamp = max(round(time / _TICK), self._last_stamp + 1)
-        frame.time_base = _TICK
-        if time - self._last_keyframe >= KEYFRAME_SECONDS:
-            frame.pict_type, self._last_keyframe = av.video.frame.PictureType.I, time
-        self._container.mux(self._stream.encode(frame))
+        self._container.mux(self._stream.encode(self._encoding.frame(image, time)))
 
     def close(self) -> None:
         with self._container:
             self._container.mux(self._stream.encode(None))
 
 
-def cut_clip(video: Path, clip: Path, start: float, end: float) -> None:
-    """Copy a stretch of a video written here, from the keyframe before `start`, without encoding it again."""
-    partial = clip.with_name(f".{clip.name}.partial")
-    try:
-        with av.open(f"file:{video}") as source, av.open(f"file:{partial}", "w", "mp4") as target:
-            stream = source.streams.video[0]
-            copy = target.add_stream_from_template(stream)
-            tick = stream.time_base or _TICK
-            source.seek(round(max(start, 0) / tick), stream=stream)
-            first = None
+def copy_packets(stream: av.VideoStream, timed: Iterable[tuple[av.Packet, float]], clip: Path) -> list[float]:
+    """Write packets of a stream that was encoded here as an MP4 file that starts at 0. Returns their times as given."""
+    times = []
+    with av.open(f"file:{clip}", "w", "mp4", {"movflags": "faststart"}) as target:
+        copy = target.add_stream_from_template(stream)
+        copy.time_base = TICK
+        for packet, time in timed:
+            times.append(time)
+            packet.stream, packet.time_base, packet.duration = copy, TICK, round(0.1 / TICK)
+            packet.pts = packet.dts = round((time - times[0]) / TICK)
+            target.mux(packet)
+    return times
+
+
+def cut_clip(video: Path, clip: Path, start: float, end: float) -> list[float]:
+    """Copy a stretch of a video written here, from the keyframe before `start`. Returns its frames' times there."""
+    with av.open(f"file:{video}") as source:
+        stream = source.streams.video[0]
+        tick = stream.time_base or TICK
+        source.seek(round(max(start, 0) / tick), stream=stream)
+
+        def stretch() -> Iterator[tuple[av.Packet, float]]:
             for packet in source.demux(stream):
-                if packet.pts is None or (first is not None and packet.pts * tick > end):
-                    break
-                first = packet.pts if first is None else first
-                packet.pts = packet.dts = packet.pts - first
-                packet.stream = copy
-                target.mux(packet)
-        partial.replace(clip)
-    finally:
-        partial.unlink(missing_ok=True)
+                if packet.pts is None:
+                    return
+                time = float(packet.pts * tick)
+                yield packet, time
+                if time >= end:
+                    return
+
+        return copy_packets(stream, stretch(), clip)

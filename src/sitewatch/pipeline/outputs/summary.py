@@ -9,7 +9,8 @@ import numpy as np
 
 from sitewatch.core.event import Event
 from sitewatch.core.files import write_whole
-from sitewatch.pipeline.watcher import Result, Watcher
+from sitewatch.pipeline.analysis import Result
+from sitewatch.pipeline.watcher import Watcher
 
 SUMMARY_FILE = "run.json"
 SUMMARY_VERSION = 1
@@ -88,13 +89,9 @@ class Summary:
             "people": self.people,
             "people_not_judged": self.not_judged,
             "recorded": watcher.recorded and watcher.recorded.astimezone(job.timezone).isoformat(),
-            "models": {
-                "people": job.models.people.sha256,
-                "behaviours": job.models.behaviours.sha256,
-                "appearance": job.appearance.sha256,
-            },
+            "models": job.hashes,
             "thresholds": {name: job.models.behaviours.thresholds[name] for name in job.models.behaviours.behaviours},
             "zones": watcher.camera.zones,
-            "rules": [rule.model_dump(exclude_none=True) for rule in watcher.rules],
+            "rules": [rule.model_dump(mode="json", exclude_defaults=True) for rule in watcher.rules],
         }
         write_whole(folder / SUMMARY_FILE, json.dumps(facts, indent=2) + "\n")

@@ -12,7 +12,7 @@ from sitewatch.core.event import Event
 from sitewatch.core.files import LineFile
 from sitewatch.core.observations import Track
 from sitewatch.detect.behaviours import BehaviourModel
-from sitewatch.pipeline.watcher import Result
+from sitewatch.pipeline.analysis import Result
 from sitewatch.track.hindsight import Hindsight
 
 _BOX = ("x1", "y1", "x2", "y2")

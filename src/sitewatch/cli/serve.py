@@ -1,0 +1,76 @@
+"""`sitewatch serve`"""
+
+import logging
+import socket
+from contextlib import closing
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sitewatch import assets
+from sitewatch.cli import options
+from sitewatch.cli.terminal import plain, say, stop_on_signals
+from sitewatch.core.errors import SettingsError
+
+FIRST_ACCOUNT = "admin"
+
+
+def serve(
+    site: Annotated[Path | None, typer.Argument(help="The site file. With none, the demo clip is the camera.")] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any that is free.")] = 8470,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="To listen on. By default only this machine.")
+    ] = "127.0.0.1",
+    data: options.DataFolder = options.DEFAULT_DATA,
+) -> None:
+    """Watch live cameras, keep evidence, notify, and serve the review page."""
+    import uvicorn
+
+    from sitewatch.service.settings import SiteSettings
+    from sitewatch.service.station import Station
+    from sitewatch.store import accounts
+    from sitewatch.store.database import Store
+    from sitewatch.web import create_app
+
+    settings = SiteSettings.read(site or assets.DEMO_SITE)
+    _log_to_terminal()
+    with _listening(host, port) as listener, closing(Store.open(data, settings.file.database)) as store:
+        address, port = ip_address(listener.getsockname()[0]), listener.getsockname()[1]
+        name = socket.gethostname() if address.is_unspecified else f"[{host}]" if ":" in host else host
+        station = Station(settings, store, f"http://{name}:{port}")
+        # The server passes a signal on when it has stopped, and the cameras must still be stopped after that.
+        with stop_on_signals() as stop, station.running():
+            if not accounts.names(store):
+                accounts.add(store, FIRST_ACCOUNT, password := accounts.random_password())
+                say(f"Log in as {FIRST_ACCOUNT} with the password {password} (it is not shown again)")
+            for camera in settings.file.cameras.keys() - settings.sources.keys():
+                say(f"{camera} has no source, so it is not watched")
+            if not address.is_loopback and not station.page.startswith("https"):
+                say("Passwords and video will cross the network unencrypted. Put an HTTPS proxy in front.")
+            say(f"The review page is at {station.page}")
+            config = uvicorn.Config(
+                create_app(station), lifespan="off", ws="none", log_level="warning", timeout_graceful_shutdown=3
+            )
+            if not stop.is_set():
+                uvicorn.Server(config).run([listener])
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise SettingsError(f"cannot listen on {host} port {port}: {error.strerror}; see --host and --port") from None
+
+
+class _PlainLines(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return plain(super().formatMessage(record))
+
+
+def _log_to_terminal() -> None:
+    handler, logger = logging.StreamHandler(), logging.getLogger("sitewatch")
+    handler.setFormatter(_PlainLines("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    logger.handlers, logger.propagate = [handler], False
+    logger.setLevel(logging.INFO)

@@ -1,0 +1,75 @@
+"""What a site file may say."""
+
+from pathlib import Path
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo
+
+from pydantic import BeforeValidator, Field, HttpUrl, PositiveFloat, field_validator
+
+from sitewatch.core.settings import Settings
+from sitewatch.rules.camera import Camera
+
+SITE_VERSION = 1
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+
+
+class ModelPaths(Settings):
+    """In place of the shipped models."""
+
+    people: Path | None = None
+    behaviours: Path | None = None
+
+
+class Receiver(Settings):
+    url: str = Field(repr=False)
+    """An Apprise URL, or `mqtt://`."""
+    name: str | None = None
+    kinds: Names = ()
+    cameras: Names = ()
+    """It is told only of these kinds and cameras, if any are listed."""
+
+    def wants(self, camera: str | None, kind: str) -> bool:
+        """An event with no camera concerns them all."""
+        return kind in (self.kinds or [kind]) and (camera is None or camera in (self.cameras or [camera]))
+
+
+class Retention(Settings):
+    days: float = Field(default=30, gt=0, le=36500)
+    gigabytes: PositiveFloat = 20
+    log_days: float = Field(default=365, gt=0, le=36500)
+
+
+class Site(Settings):
+    version: int = SITE_VERSION
+    timezone: ZoneInfo | None = None
+    """Of the rules' hours and the review page. By default the machine's."""
+    cameras: dict[str, Camera] = Field(min_length=1)
+    models: ModelPaths = ModelPaths()
+    url: HttpUrl | None = None
+    """Where people reach the review page, for the links in notifications."""
+    database: str | None = Field(default=None, repr=False)
+    notify: Annotated[
+        tuple[Annotated[Receiver, BeforeValidator(lambda v: {"url": v} if isinstance(v, str) else v)], ...],
+        BeforeValidator(_listed),
+    ] = ()
+    retention: Retention = Retention()
+
+    @field_validator("version")
+    @classmethod
+    def _not_newer(cls, version: int) -> int:
+        if version > SITE_VERSION:
+            raise ValueError("this file is for a newer Sitewatch; upgrade")
+        return version
+
+    @field_validator("url")
+    @classmethod
+    def _only_a_host(cls, url: HttpUrl | None) -> HttpUrl | None:
+        if url and (url.path not in (None, "/") or url.query or url.username):
+            raise ValueError("give only the scheme, host and port; the page cannot live under a path")
+        return url

@@ -1,0 +1,43 @@
+"""Turning an event's spool into its clip."""
+
+import time
+from contextlib import suppress
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+
+import av
+
+from sitewatch.core.footage import CLIP_MARGIN
+from sitewatch.store import events
+from sitewatch.store.database import Store
+from sitewatch.store.evidence import Evidence
+from sitewatch.store.schema import StoredEvent
+from sitewatch.video.tape import Spool
+
+ORPHAN_SECONDS = 7 * 86400
+"""A spool with no event may belong to one that is waiting for the database to come back."""
+
+
+def spool_folder(store: Store) -> Path:
+    return store.folder / "spool"
+
+
+def cut(store: Store, event: StoredEvent) -> None:
+    """From what has been spooled so far."""
+    spool = Spool(spool_folder(store) / event.key)
+    if not spool.empty:
+        Evidence(store, event).add_clip(partial(spool.write_clip, until=event.end + timedelta(seconds=CLIP_MARGIN)))
+
+
+def cut_leftovers(store: Store) -> None:
+    """Finish the clips that a kill or a full disk interrupted."""
+    for path in spool_folder(store).glob(f"*{Spool.SUFFIX}"):
+        event, spool = events.by_key(store, path.stem), Spool(path)
+        if event and not event.open:
+            # A power cut can leave a spool's index without its video.
+            with suppress(av.InvalidDataError, av.EOFError, FileNotFoundError, IndexError):
+                cut(store, event)
+            spool.remove()
+        elif not event and time.time() - path.stat().st_mtime > ORPHAN_SECONDS:
+            spool.remove()

@@ -1,0 +1,57 @@
+"""The chores of a store that runs for months: retention, unfinished clips, and an eye on the disk."""
+
+import logging
+import uuid
+from collections.abc import Sequence
+from datetime import timedelta
+
+from sitewatch.pipeline.site import Retention
+from sitewatch.service.clips import cut_leftovers
+from sitewatch.store import events, retention
+from sitewatch.store.database import Store
+from sitewatch.store.evidence import require_room
+from sitewatch.store.schema import now
+
+RETENTION_INTERVAL = timedelta(minutes=1)
+FULL_DISK = "The disk is full, so events are being recorded without pictures or clips"
+_LOG = logging.getLogger(__name__)
+
+
+class Housekeeping:
+    def __init__(self, store: Store, limits: Retention, receivers: Sequence[str], only_camera: str | None) -> None:
+        """`receivers` are told of a full disk. With `only_camera`, nothing of any other is ever removed."""
+        self._store, self._limits, self._receivers, self._only_camera = store, limits, receivers, only_camera
+        self.evidence_bytes, self.disk_full = 0, False
+        self._retained = now() - RETENTION_INTERVAL
+        self._alert = uuid.uuid4().hex, now()
+
+    @property
+    def problems(self) -> list[str]:
+        over = self.evidence_bytes > 1.05e9 * self._limits.gigabytes
+        return [FULL_DISK] * self.disk_full + ["Events on hold take more room than retention.gigabytes allows"] * over
+
+    def do_chores(self) -> None:
+        if abs(now() - self._retained) >= RETENTION_INTERVAL:
+            self._retained, store, limits = now(), self._store, self._limits
+            retention.forget_old_events(store, timedelta(days=limits.days), self._only_camera)
+            self.evidence_bytes = retention.trim_evidence(store, 1e9 * limits.gigabytes, self._only_camera)
+            if self._only_camera is None:
+                retention.forget_old_log(store, timedelta(days=limits.log_days))
+        self._watch_disk()
+        if not self.disk_full:
+            cut_leftovers(self._store)
+
+    def _watch_disk(self) -> None:
+        was_full = self.disk_full
+        try:
+            require_room(self._store.folder)
+            self.disk_full = False
+        except OSError:
+            self.disk_full = True
+        if self.disk_full and not was_full:
+            _LOG.error(FULL_DISK)
+            self._alert = uuid.uuid4().hex, now()
+        if self.disk_full or was_full:
+            key, start = self._alert
+            values = {"camera": "", "kind": "disk", "start": start, "end": now(), "reason": FULL_DISK}
+            events.record(self._store, key, values | {"open": self.disk_full}, self._receivers)

@@ -1,0 +1,161 @@
+"""Keeps one camera's worker running, and knows how it is doing."""
+
+import logging
+import multiprocessing
+import threading
+import time
+import uuid
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime, timedelta
+from functools import partial
+from multiprocessing.connection import Connection
+
+from sitewatch.rules.camera import Camera
+from sitewatch.service.clerk import Clerk
+from sitewatch.service.plan import Order, Plan, Status
+from sitewatch.service.worker import FINISH_SECONDS, work
+from sitewatch.store import events
+from sitewatch.store.database import Store
+from sitewatch.store.schema import KnownCamera, now
+
+HUNG_SECONDS = 120.0
+FIRST_RESTART, LONGEST_RESTART = 0.5, 30.0
+NOTABLE_GAP = timedelta(minutes=1)
+"""Receivers are told when the service was down for longer. An ordinary restart only shows on the timeline."""
+RATE_SECONDS = 10.0
+_LOG = logging.getLogger(__name__)
+
+
+class Keeper:
+    def __init__(
+        self, known: KnownCamera, plan: Plan, store: Store, clerk: Clerk, observe: Callable[[str, Status], None]
+    ) -> None:
+        self.id, self.plan, self.status = known.id, plan, Status("starting")
+        self.pid: int | None = None
+        self._store, self._clerk, self._observe = store, clerk, observe
+        self._analysed: deque[tuple[float, float]] = deque(maxlen=1000)
+        self._picture: tuple[float, bytes] = -1e9, b""
+        self._pipe: Connection | None = None
+        self._news, self._stopping = threading.Condition(), threading.Event()
+        self._gap: tuple[str, datetime, str] | None = None
+        if known.watched:
+            self._open_gap(known.watched, "Sitewatch was not running", now() - known.watched > NOTABLE_GAP)
+        self._thread = threading.Thread(target=self._keep, daemon=True, name=f"camera {known.id}")
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._order("stop")
+
+    def join(self) -> None:
+        self._thread.join(FINISH_SECONDS + 10)
+
+    def follow(self, camera: Camera) -> None:
+        with self._news:
+            self.plan, self._picture = replace(self.plan, camera=camera), (-1e9, b"")
+            self._order(camera)
+
+    def picture(self) -> bytes | None:
+        """With overlays. An old one is never passed off as live."""
+        self._order("show")
+        with self._news:
+            fresh = self._news.wait_for(lambda: time.monotonic() - self._picture[0] < 1.2, timeout=2 * self.seeing)
+            return self._picture[1] if fresh else None
+
+    @property
+    def seeing(self) -> bool:
+        return self.status.state in ("watching", "blind")
+
+    @property
+    def running(self) -> bool:
+        return self.status.state not in ("starting", "crashed")
+
+    def rate_and_lag(self) -> tuple[float, float | None]:
+        """Frames analysed a second, and their worst lag, just lately."""
+        recent = [each for each in list(self._analysed) if time.monotonic() - each[0] < RATE_SECONDS]
+        span = time.monotonic() - recent[0][0] if recent else 0
+        return len(recent) / max(span, 1), max((lag for _, lag in recent), default=None)
+
+    def _order(self, order: Order) -> None:
+        with self._news, suppress(OSError):
+            if self._pipe:
+                self._pipe.send(order)
+
+    def _keep(self) -> None:
+        wait = 0.0
+        while not self._stopping.wait(wait):
+            began, cause = time.monotonic(), self._run_worker()
+            died = now()
+            self._clerk.do(partial(events.close_abandoned, self._store, died, self.plan.name))
+            if self._stopping.is_set():
+                break
+            self._take(Status("crashed", cause))
+            if not self._gap:
+                self._open_gap(died, f"The camera was not watched: {cause}", notify=True)
+            steady = time.monotonic() - began > 2 * LONGEST_RESTART
+            wait = FIRST_RESTART if steady else min(max(2 * wait, FIRST_RESTART), LONGEST_RESTART)
+        self._close_gap()
+
+    def _run_worker(self) -> str:
+        """Until it ends. Returns why it did."""
+        context = multiprocessing.get_context("spawn")
+        ours, theirs = context.Pipe()
+        with self._news:
+            process = context.Process(target=work, args=[self.plan, theirs])
+            try:
+                process.start()
+            except OSError as error:
+                return f"its worker cannot be started: {error.strerror}"
+            self._pipe, self.pid = ours, process.pid
+        theirs.close()
+        if self._stopping.is_set():
+            self._order("stop")
+        cause = None
+        with suppress(EOFError, OSError):
+            while ours.poll(HUNG_SECONDS):
+                status = ours.recv()
+                if status.state == "crashed":
+                    cause = status.detail
+                else:
+                    self._take(status)
+            cause = "its worker hung"
+        process.kill()
+        process.join()
+        with self._news:
+            self._pipe = self.pid = None
+            ours.close()
+        return cause or f"its worker ended with status {process.exitcode}"
+
+    def _take(self, status: Status) -> None:
+        if status.state != self.status.state:
+            _LOG.info("%s: %s", self.plan.name, ", ".join(filter(None, (status.state, status.detail))))
+        for note in status.notes:
+            _LOG.info("%s: %s", self.plan.name, note)
+        self._observe(self.plan.name, status)
+        self._analysed.extend((time.monotonic(), lag) for lag in status.lags)
+        with self._news:
+            self.status = replace(status, picture=None)
+            if status.picture:
+                self._picture = time.monotonic(), status.picture
+                self._news.notify_all()
+        if self.running:
+            self._close_gap()
+
+    def _open_gap(self, start: datetime, reason: str, notify: bool) -> None:
+        self._gap = uuid.uuid4().hex, start, reason
+        self._record_gap(True, self.plan.receivers_of("camera") if notify else [])
+
+    def _close_gap(self) -> None:
+        self._record_gap(False, [])
+        self._gap = None
+
+    def _record_gap(self, still_open: bool, receivers: list[str]) -> None:
+        if self._gap:
+            key, start, reason = self._gap
+            values = {"camera": self.plan.name, "kind": "camera", "start": start, "end": now(), "reason": reason}
+            self._clerk.do(partial(events.record, self._store, key, values | {"open": still_open}, receivers))

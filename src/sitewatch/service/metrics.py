@@ -1,0 +1,39 @@
+"""Figures for Prometheus."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+
+from sitewatch.service.plan import Status
+
+LAG_BUCKETS = (0.05, 0.1, 0.15, 0.25, 0.5, 0.75, 1, 2, 5)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+
+        def gauge(name: str, about: str, *labels: str) -> Gauge:
+            return Gauge(name, about, labels, namespace="sitewatch", registry=registry)
+
+        def counter(name: str, about: str) -> Counter:
+            return Counter(name, about, ["camera"], namespace="sitewatch", registry=registry)
+
+        self._up = gauge("camera_up", "1 while the camera is watched and can see.", "camera")
+        self._people = gauge("people", "People in view.", "camera")
+        self._dropped = counter(
+            "frames_dropped", "Frames that were due for analysis, and were overtaken by newer ones."
+        )
+        self._crashes = counter("worker_crashes", "Times that the camera's worker had to be started again.")
+        about = "From when a frame was due to arrive until it was analysed. The count is that of analysed frames."
+        self._lag = Histogram("sitewatch_lag_seconds", about, ["camera"], buckets=LAG_BUCKETS, registry=registry)
+        self.waiting = gauge("notifications_waiting", "Notifications that the receiver has not yet taken.", "receiver")
+        self.evidence = gauge("evidence_bytes", "The size of all pictures and clips.")
+        self.free = gauge("disk_free_bytes", "Room left on the data folder's disk.")
+        self.problems = gauge("problems", "How many problems the review page is showing.")
+
+    def observe(self, camera: str, status: Status) -> None:
+        self._up.labels(camera).set(status.state == "watching")
+        self._people.labels(camera).set(status.people)
+        self._dropped.labels(camera).inc(status.dropped)
+        self._crashes.labels(camera).inc(status.state == "crashed")
+        for lag in status.lags:
+            self._lag.labels(camera).observe(lag)

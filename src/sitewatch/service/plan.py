@@ -1,0 +1,44 @@
+"""What passes between the service and a camera's worker."""
+
+from dataclasses import dataclass, field
+from datetime import tzinfo
+from pathlib import Path
+from typing import Literal
+
+from sitewatch.pipeline.site import ModelPaths, Receiver
+from sitewatch.rules.camera import Camera
+from sitewatch.video.source import Source
+
+State = Literal["starting", "watching", "offline", "blind", "crashed"]
+Order = Camera | Literal["show", "stop"]
+"""New zones, masks and rules; a request for live pictures; or the end."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    source: Source
+    camera: Camera
+    models: ModelPaths
+    timezone: tzinfo
+    receivers: dict[str, Receiver]
+    folder: Path
+    database: str | None = field(repr=False)
+    threads: int
+
+    def receivers_of(self, kind: str) -> list[str]:
+        return [name for name, receiver in self.receivers.items() if receiver.wants(self.name, kind)]
+
+
+@dataclass(frozen=True)
+class Status:
+    state: State
+    detail: str = ""
+    people: int = 0
+    problem: str | None = None
+    """What keeps its events from being stored."""
+    lags: tuple[float, ...] = ()
+    """Since the last status: for each frame, the seconds from when it was due to arrive until it was analysed."""
+    dropped: int = 0
+    notes: tuple[str, ...] = ()
+    picture: bytes | None = field(default=None, repr=False)

@@ -1,0 +1,1 @@
+"""What a site keeps: events, evidence, verdicts, accounts and the queue of notifications."""

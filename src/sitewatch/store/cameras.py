@@ -1,0 +1,42 @@
+"""The cameras that the store has met, and the zones and masks drawn on them."""
+
+from collections.abc import Collection
+from typing import Any
+
+from sqlalchemy import delete, select, update
+
+from sitewatch.store.database import Store
+from sitewatch.store.schema import Drawing, KnownCamera, now
+
+
+def known(store: Store, adding: Collection[str] = ()) -> dict[str, KnownCamera]:
+    with store.session() as session:
+        cameras = {camera.name: camera for camera in session.scalars(select(KnownCamera).order_by(KnownCamera.name))}
+        cameras |= {name: KnownCamera(name=name, watched=None) for name in adding if name not in cameras}
+        session.add_all(cameras.values())
+        return cameras
+
+
+def mark_watched(store: Store, camera_ids: Collection[int]) -> None:
+    with store.session() as session:
+        session.execute(update(KnownCamera).where(KnownCamera.id.in_(camera_ids)).values(watched=now()))
+
+
+def drawings(store: Store, camera_id: int) -> list[Drawing]:
+    with store.session() as session:
+        return list(session.scalars(select(Drawing).filter_by(camera_id=camera_id).order_by(Drawing.id)))
+
+
+def draw(store: Store, camera_id: int, kind: str, name: str, points: list[Any], rules: list[Any]) -> Drawing:
+    """It replaces an earlier drawing of that kind and name."""
+    with store.session() as session:
+        session.execute(delete(Drawing).filter_by(camera_id=camera_id, kind=kind, name=name))
+        session.add(drawing := Drawing(camera_id=camera_id, kind=kind, name=name, points=points, rules=rules))
+        return drawing
+
+
+def erase(store: Store, camera_id: int, drawing_id: int) -> Drawing | None:
+    with store.session() as session:
+        if drawing := session.scalar(select(Drawing).filter_by(id=drawing_id, camera_id=camera_id)):
+            session.delete(drawing)
+        return drawing

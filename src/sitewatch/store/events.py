@@ -1,0 +1,60 @@
+"""Recording events, and what people make of them."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta
+from typing import Any, Literal
+
+from sqlalchemy import select, update
+
+from sitewatch.store.database import Store
+from sitewatch.store.schema import LogEntry, Notification, StoredEvent, now
+
+Verdict = Literal["unreviewed", "confirmed", "dismissed"]
+PICTURE_WAIT = timedelta(seconds=5)
+"""The longest that a notification waits for its event's picture."""
+
+
+def record(store: Store, key: str, values: Mapping[str, Any], receivers: Iterable[str] = ()) -> StoredEvent:
+    """Add or update an event. A new one's notifications are queued in the same transaction."""
+    with store.session() as session:
+        event = session.scalar(select(StoredEvent).filter_by(key=key))
+        if event is None:
+            session.add(event := StoredEvent(key=key, **values))
+            session.flush()
+            session.add_all(
+                Notification(event_id=event.id, receiver=name, due=now() + PICTURE_WAIT) for name in receivers
+            )
+        for name, value in values.items():
+            setattr(event, name, value)
+        return event
+
+
+def by_id(store: Store, event_id: int) -> StoredEvent | None:
+    with store.session() as session:
+        return session.get(StoredEvent, event_id)
+
+
+def by_key(store: Store, key: str) -> StoredEvent | None:
+    with store.session() as session:
+        return session.scalar(select(StoredEvent).filter_by(key=key))
+
+
+def close_abandoned(store: Store, before: datetime, camera: str | None = None) -> None:
+    """End, where they were last seen, the events that a worker left open when it died."""
+    abandoned = update(StoredEvent).where(StoredEvent.open, StoredEvent.stored <= before).values(open=False)
+    with store.session() as session:
+        session.execute(abandoned if camera is None else abandoned.where(StoredEvent.camera == camera))
+
+
+def review(store: Store, event_id: int, account: str, changes: Mapping[str, Any]) -> StoredEvent | None:
+    """Change any of `verdict`, `note` and `held`, and log who did."""
+    with store.session() as session:
+        if event := session.get(StoredEvent, event_id):
+            for name, value in changes.items():
+                if getattr(event, name) != value:
+                    setattr(event, name, value)
+                    action, detail = ("hold" if value else "release", "") if name == "held" else (name, value)
+                    session.add(LogEntry(account=account, action=action, event_id=event_id, detail=detail))
+                    if name == "verdict":
+                        event.verdict_by, event.verdict_at = account, now()
+        return event

@@ -1,0 +1,142 @@
+"""The tables. A change here needs a migration in `migrations/versions`."""
+
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from typing import Any
+
+from sqlalchemy import JSON, BigInteger, Dialect, ForeignKey, Index, Text, TypeDecorator, UniqueConstraint
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+_FRESH_IDS = {"sqlite_autoincrement": True}
+"""A link or a log entry must never come to mean another row."""
+
+now = partial(datetime.now, UTC)
+
+
+def milliseconds(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MILLISECOND
+
+
+class UtcTime(TypeDecorator[datetime]):
+    """Milliseconds since 1970, which every database compares and divides alike."""
+
+    impl = BigInteger
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> int | None:
+        return None if value is None else milliseconds(value)
+
+    def process_result_value(self, value: int | None, dialect: Dialect) -> datetime | None:
+        return None if value is None else _EPOCH + value * _MILLISECOND
+
+
+class Table(DeclarativeBase):
+    type_annotation_map = {datetime: UtcTime, str: Text, list[Any]: JSON, dict[str, Any]: JSON}
+
+
+class StoredEvent(Table):
+    __tablename__ = "events"
+    __table_args__ = (Index("ix_events_list", "start", "id", "camera", "kind", "verdict", "held", "end"), _FRESH_IDS)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    key: Mapped[str] = mapped_column(unique=True)
+    """Chosen by whoever raised it, so that storing it twice is harmless. It also names its evidence."""
+    stored: Mapped[datetime] = mapped_column(default=now, index=True)
+    open: Mapped[bool] = mapped_column(default=False, index=True)
+    camera: Mapped[str]
+    kind: Mapped[str]
+    start: Mapped[datetime]
+    end: Mapped[datetime]
+    reason: Mapped[str]
+    rule: Mapped[str] = mapped_column(default="")
+    zone: Mapped[str | None]
+    scope: Mapped[str | None]
+    score: Mapped[float | None]
+    threshold: Mapped[float | None]
+    track_ids: Mapped[list[Any]] = mapped_column(default=list)
+    models: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    origin: Mapped[str | None]
+    """For an imported event, its video and its place in it."""
+
+    shot: Mapped[int | None]
+    """Counts the pictures taken, of which the latest is kept."""
+    peak: Mapped[datetime | None]
+    box: Mapped[list[Any] | None]
+    size: Mapped[list[Any] | None]
+    people: Mapped[list[Any]] = mapped_column(default=list)
+    """Everyone in the picture, as in `core.footage.People`."""
+    clip_start: Mapped[datetime | None]
+    clip_end: Mapped[datetime | None]
+    bytes: Mapped[int] = mapped_column(BigInteger, default=0)
+
+    verdict: Mapped[str] = mapped_column(default="unreviewed")
+    verdict_by: Mapped[str | None]
+    verdict_at: Mapped[datetime | None]
+    note: Mapped[str] = mapped_column(default="")
+    held: Mapped[bool] = mapped_column(default=False)
+
+
+class Notification(Table):
+    """One that its receiver has not yet taken."""
+
+    __tablename__ = "notifications"
+    __table_args__ = (Index("ix_notifications_due", "receiver", "due"),)
+
+    event_id: Mapped[int] = mapped_column(ForeignKey("events.id", ondelete="CASCADE"), primary_key=True)
+    receiver: Mapped[str] = mapped_column(primary_key=True)
+    due: Mapped[datetime]
+
+
+class KnownCamera(Table):
+    __tablename__ = "cameras"
+    __table_args__ = _FRESH_IDS
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)
+    watched: Mapped[datetime | None]
+    """The latest time at which its worker was known to be running."""
+
+
+class Drawing(Table):
+    """A zone or a mask that was drawn on the review page."""
+
+    __tablename__ = "drawings"
+    __table_args__ = (UniqueConstraint("camera_id", "kind", "name"), _FRESH_IDS)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    camera_id: Mapped[int] = mapped_column(ForeignKey("cameras.id"))
+    kind: Mapped[str]
+    name: Mapped[str]
+    points: Mapped[list[Any]]
+    rules: Mapped[list[Any]]
+
+
+class Account(Table):
+    __tablename__ = "accounts"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    password_hash: Mapped[str]
+
+
+class Pass(Table):
+    """A login or an API token. Only its hash is kept."""
+
+    __tablename__ = "passes"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    account: Mapped[str] = mapped_column(ForeignKey("accounts.name", ondelete="CASCADE"))
+    expires: Mapped[datetime | None]
+
+
+class LogEntry(Table):
+    __tablename__ = "log"
+    __table_args__ = _FRESH_IDS
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    at: Mapped[datetime] = mapped_column(default=now, index=True)
+    account: Mapped[str]
+    action: Mapped[str]
+    event_id: Mapped[int | None] = mapped_column(index=True)
+    detail: Mapped[str] = mapped_column(default="")

@@ -1,0 +1,29 @@
+"""Privacy masks."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import partial
+
+import cv2
+import numpy as np
+
+from sitewatch.core.frame import Frame
+from sitewatch.core.images import size_of
+
+Masks = Collection[Sequence[tuple[float, float]]]
+"""Polygons, in fractions of the picture."""
+
+
+def masked(frame: Frame, masks: Masks) -> Frame:
+    """A frame from which the unmasked picture cannot be had."""
+    return replace(frame, convert=partial(_converted, frame, tuple(masks))) if masks else frame
+
+
+def black_out(image: np.ndarray, masks: Masks) -> np.ndarray:
+    for mask in masks:  # One call for all of them would leave their overlaps clear.
+        cv2.fillPoly(image, [(np.array(mask) * size_of(image)).round().astype(np.int32)], (0, 0, 0))
+    return image
+
+
+def _converted(frame: Frame, masks: Masks) -> np.ndarray:
+    return black_out(frame.image.copy(), masks)

@@ -1,0 +1,62 @@
+"""The figures behind the timeline and the trends."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, time, timedelta, tzinfo
+
+from sitewatch.store import search
+from sitewatch.store.database import Store
+from sitewatch.store.schema import now
+
+SLOTS = 96
+MOST_GAPS = 500
+SPANS = {"hour": timedelta(hours=1), "day": timedelta(days=1), "week": timedelta(days=7)}
+_HOUR = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class Lane:
+    counts: dict[int, int] = field(default_factory=dict)
+    gaps: list[tuple[int, datetime, datetime]] = field(default_factory=list)
+
+
+class Timeline:
+    """Over the filter's times. Without them it reaches back an hour, a day or a week, as the events call for."""
+
+    def __init__(self, store: Store, wanted: search.Filter, cameras: Iterable[str]) -> None:
+        self.until = wanted.until or now()
+        oldest = search.find(store, search.Filter(), 1, newer=True)
+        span = next(
+            (span for span in SPANS.values() if not oldest or oldest[0].start > self.until - span), SPANS["day"]
+        )
+        self.since = min(wanted.since or self.until - span, self.until - timedelta(seconds=1))
+        self.step = (self.until - self.since) / SLOTS
+        self.lanes = defaultdict(Lane, {name: Lane() for name in cameras if wanted.camera in (None, name)})
+        for camera, slot, count in search.counts(store, replace(wanted, since=self.since, until=self.until), self.step):
+            self.lanes[camera].counts[slot] = count
+        for event_id, camera, start, end in search.gaps(store, self.since, self.until, MOST_GAPS):
+            if wanted.camera in (None, camera):
+                self.lanes[camera].gaps.append((event_id, start, end))
+        self.most = max((count for lane in self.lanes.values() for count in lane.counts.values()), default=1)
+
+    def percent(self, moment: datetime) -> float:
+        return round(min(max(100 * (moment - self.since) / (self.until - self.since), 0), 100), 2)
+
+
+class Trends:
+    """How many events of each camera and rule got each verdict, day by day."""
+
+    def __init__(self, store: Store, timezone: tzinfo, days: int) -> None:
+        today = now().astimezone(timezone).date()
+        self.days = [today - timedelta(days=back) for back in reversed(range(days))]
+        since = datetime.combine(self.days[0], time(), timezone).astimezone(now().tzinfo)
+        self.daily: dict[tuple[str, str], dict[date, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
+        self.totals: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+        for camera, rule, verdict, hour, count in search.verdict_counts(store, since, _HOUR):  # Days differ in length.
+            self.daily[camera, rule][(since + hour * _HOUR).astimezone(timezone).date()][verdict] += count
+            self.totals[camera, rule][verdict] += count
+        self.rows = sorted(self.totals, key=lambda row: (-self.totals[row]["dismissed"], row))
+
+    def most(self, row: tuple[str, str]) -> int:
+        return max(1, *(counts.total() for counts in self.daily[row].values()))

@@ -1,0 +1,241 @@
+"""The real programs that the service is tried against, each on a loopback port of its own."""
+
+import base64
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import av
+import httpx
+import psutil
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+_ELSEWHERE = [Path(__file__).parents[1] / ".tools/bin", "/usr/sbin", *Path("/usr/lib/postgresql").glob("*/bin")]
+
+
+def program(name):
+    if path := shutil.which(name, path=os.pathsep.join(map(str, [os.environ["PATH"], *_ELSEWHERE]))):
+        return path
+    stop = pytest.fail if os.environ.get("SITEWATCH_REQUIRE_PROGRAMS") else pytest.skip
+    return stop(f"{name} is not installed; .ci/run shows where to get it")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def eventually(condition, seconds=90):
+    """Waits for a true value, and returns it. The limit only ends a failure; it is no measure of speed."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.2)
+    return value
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def _server(command, port, **options):
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options) as process:
+        try:
+            eventually(lambda: listening(port))
+            yield
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def mediamtx(folder):
+    """Gives the URL under which a camera may publish, and which needs the password hunter2."""
+    port = free_port()
+    user = {"user": "viewer", "pass": "hunter2", "permissions": [{"action": "publish"}, {"action": "read"}]}
+    settings = {"rtspAddress": f"127.0.0.1:{port}", "rtspTransports": ["tcp"], "authInternalUsers": [user]}
+    settings |= dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False) | {"paths": {"all_others": {}}}
+    (folder / "mediamtx.yml").write_text(json.dumps(settings))
+    with _server([program("mediamtx")], port, cwd=folder):
+        yield f"rtsp://viewer:hunter2@127.0.0.1:{port}"
+
+
+@contextmanager
+def mosquitto(folder, port):
+    (folder / "mosquitto.conf").write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\n")
+    with _server([program("mosquitto"), "-c", folder / "mosquitto.conf"], port):
+        yield
+
+
+class Postgres:
+    def __init__(self):
+        self._control, self._user = program("pg_ctl"), "postgres" if os.geteuid() == 0 else None
+        self._folder, self._port, self._count = tempfile.mkdtemp(), free_port(), 0
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        self._run("init", "-o", "--username=sitewatch --auth=trust --encoding=UTF8 --no-locale --no-sync")
+        self.start()
+
+    def _run(self, *arguments):
+        command = [self._control, "--pgdata", self._folder, *arguments]
+        subprocess.run(command, user=self._user, cwd=self._folder, stdout=subprocess.DEVNULL, check=True)
+
+    def start(self):
+        self._run("start", "-l", "log", "-o", f"-p {self._port} -h 127.0.0.1 -k ''")
+
+    def stop(self):
+        self._run("stop")
+
+    def new_database(self):
+        self._count += 1
+        command = [program("createdb"), "-h", "127.0.0.1", "-p", str(self._port), "-U", "sitewatch", f"d{self._count}"]
+        subprocess.run(command, check=True)
+        return f"postgresql://sitewatch:hunter2@127.0.0.1:{self._port}/d{self._count}"
+
+    def close(self):
+        self.stop()
+        shutil.rmtree(self._folder)
+
+
+@contextmanager
+def rtsp_camera(video, url):
+    """Publishes an H.264 file that has no B-frames, in real time, over and over."""
+    stopping = threading.Event()
+
+    def publish():
+        with av.open(video) as source, av.open(url, "w", "rtsp", {"rtsp_transport": "tcp"}) as target:
+            stream = source.streams.video[0]
+            copy, began, count = target.add_stream_from_template(stream), time.monotonic(), 0
+            while True:
+                source.seek(0)
+                for packet in (packet for packet in source.demux(stream) if packet.size):
+                    seconds, count = count / stream.average_rate, count + 1
+                    if stopping.wait(began + seconds - time.monotonic()):
+                        return
+                    packet.pts = packet.dts = round(seconds / stream.time_base)
+                    packet.stream = copy
+                    target.mux(packet)
+
+    thread = threading.Thread(target=publish, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join()
+
+
+class Webhook(ThreadingHTTPServer):
+    """Takes Apprise's JSON. While `down`, it answers 503."""
+
+    def __init__(self):
+        self.down, self.refused, self.taken = False, 0, []
+        super().__init__(("127.0.0.1", 0), _WebhookHandler)
+        self.url = f"json://127.0.0.1:{self.server_port}/hunter2"
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, *_):
+        """A sender that is killed hangs up."""
+
+
+class _WebhookHandler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        message, down = json.loads(self.rfile.read(int(self.headers["Content-Length"]))), self.server.down
+        if down:
+            self.server.refused += 1
+        else:
+            pictures = [base64.b64decode(each["base64"]) for each in message["attachments"]]
+            self.server.taken.append(message | {"id": int(message["message"].split("/")[-1]), "pictures": pictures})
+        self.send_response(503 if down else 200)
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+class Service:
+    """`sitewatch serve` as a user runs it, in a folder, with a client that is logged in."""
+
+    def __init__(self, folder, site=None):
+        self.folder, self._port, self._process = folder, free_port(), None
+        self.url, self._site = f"http://127.0.0.1:{self._port}", ["site.yaml"] if site else []
+        self.client = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
+        if site:
+            (folder / "site.yaml").write_text(json.dumps(site))
+
+    def __enter__(self):
+        self.start()
+        self.password = self.output.partition("with the password ")[2].split()[0]
+        assert self.client.post("/login", data={"name": "admin", "password": self.password}).status_code == 303
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+        self.client.close()
+
+    @property
+    def output(self):
+        return (self.folder / "output.txt").read_text()
+
+    @property
+    def processes(self):
+        main = psutil.Process(self._process.pid)
+        return [main, *main.children(recursive=True)]
+
+    def start(self):
+        before = self.output.count("review page is at") if self._process else 0
+        with (self.folder / "output.txt").open("a") as output:
+            command = [sys.executable, "-m", "sitewatch", "serve", *self._site, "--port", str(self._port)]
+            self._process = subprocess.Popen(command, cwd=self.folder, stdout=output, stderr=output)
+        eventually(lambda: self.output.count("review page is at") > before or self._process.poll() is not None)
+        assert self._process.poll() is None, self.output
+
+    def stop(self):
+        self._process.terminate()
+        return self._process.wait()
+
+    def kill(self, workers_too=True):
+        if self._process.poll() is None:
+            processes = self.processes
+            for process in processes if workers_too else processes[:1]:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+            self._process.wait()
+            eventually(lambda: not any(map(_alive, processes)))
+
+    def get(self, path, **query):
+        return self.client.get(path, params=query).raise_for_status()
+
+    def events(self, **query):
+        return self.get("/api/events", limit=500, **query).json()["events"]
+
+    def camera(self, name):
+        return next(camera for camera in self.get("/api/cameras").json() if camera["name"] == name)
+
+    def metric(self, name, **labels):
+        """Summed over the labels that are not given."""
+        samples = (
+            each for family in text_string_to_metric_families(self.get("/metrics").text) for each in family.samples
+        )
+        return sum(each.value for each in samples if each.name == name and labels.items() <= each.labels.items())
+
+
+def _alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False

@@ -1,0 +1,134 @@
+"""The service as a real process, with a real camera server, database, broker and webhook."""
+
+import io
+import json
+import os
+import signal
+from datetime import datetime, timedelta
+
+import cv2
+import numpy as np
+import pytest
+from footage import demo_frames, played, write_video
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
+from PIL import Image
+from programs import Service, Webhook, eventually, free_port, mediamtx, mosquitto, rtsp_camera
+
+EVERYWHERE = [[0, 0], [1, 0], [1, 1], [0, 1]]
+TOP = [[0, 0], [1, 0], [1, 0.1], [0, 0.1]]
+
+
+@pytest.fixture(scope="module")
+def clip(tmp_path_factory):
+    frames = [cv2.resize(image[100:436, 150:726], (384, 224)) for image in demo_frames(120)[::2]]
+    return write_video(tmp_path_factory.mktemp("camera") / "yard.mp4", frames, fps=5)
+
+
+def camera(source, **settings):
+    return {"source": str(source), "fps": 3, "zones": {"all": EVERYWHERE}, "rules": [{"kind": "zone"}]} | settings
+
+
+def frames_of(service, event):
+    return played(io.BytesIO(service.get(f"/api/events/{event['id']}/clip").content))
+
+
+def time_of(event, name):
+    return datetime.fromisoformat(event[name])
+
+
+def test_an_rtsp_camera_is_watched_lost_reported_and_found_again(tmp_path, clip, monkeypatch):
+    monkeypatch.setenv("YARD_PASSWORD", "hunter2")
+    with mediamtx(tmp_path) as server, Webhook() as hook:
+        rules = [{"kind": "zone"}, {"kind": "camera", "seconds": 2}]
+        yard = camera(f"{server}/yard".replace("hunter2", "${YARD_PASSWORD}"), masks={"windows": TOP}, rules=rules)
+        with Service(tmp_path, {"cameras": {"yard": yard}, "notify": hook.url}) as service:
+            eventually(lambda: service.events(kind="camera"))  # It is not there at the start.
+            with rtsp_camera(clip, f"{server}/yard"):
+                eventually(lambda: service.metric("sitewatch_lag_seconds_count") > 30)
+                live = Image.open(io.BytesIO(service.get("/api/cameras/1/picture").content))
+            eventually(lambda: len(service.events(kind="camera")) == 2)
+            assert (service.camera("yard")["state"], service.metric("sitewatch_camera_up")) == ("offline", 0)
+            eventually(lambda: service.client.get("/api/cameras/1/picture").status_code == 503)
+            page = service.get("/").text
+            assert (page.count('class="gap"'), "is offline" in page) == (2, True)
+            with rtsp_camera(clip, f"{server}/yard"):
+                eventually(lambda: service.camera("yard")["state"] == "watching")
+                eventually(lambda: not any(event["open"] for event in service.events(kind="camera")))
+
+            event = service.events(kind="zone")[-1]
+            message = eventually(lambda: next((each for each in hook.taken if each["id"] == event["id"]), None))
+            plain = Image.open(io.BytesIO(service.get(f"/api/events/{event['id']}/picture", plain=True).content))
+            said = page + service.get("/api/cameras").text + json.dumps(service.events())
+            assert service.stop() == 0
+
+    assert (event["rule"], len(event["models"]["people"]), event["start"][-1]) == ("zone in all", 64, "Z")
+    assert (message["title"], message["message"].split()[-1]) == ("yard: zone", f"{service.url}/events/{event['id']}")
+    for picture in (live, plain, Image.open(io.BytesIO(*message["pictures"]))):
+        assert np.median(np.asarray(picture)[4:16]) < 50 < np.median(np.asarray(picture)[30:])
+    assert np.asarray(plain)[:16].max() < 5
+    assert "hunter2" not in said + service.output
+    assert "Traceback" not in service.output
+    assert not any(b"hunter2" in file.read_bytes() for file in (tmp_path / "sitewatch-data").rglob("*.*"))
+
+
+def test_kills_lose_nothing_that_was_notified_and_disturb_no_other_camera(tmp_path, clip):
+    cameras = {"yard": camera(clip), "gate": camera(clip, fps=1, rules=[{"kind": "smoke"}])}
+    with Webhook() as hook, Service(tmp_path, {"cameras": cameras, "notify": [hook.url]}) as service:
+        eventually(lambda: hook.taken and service.camera("gate")["state"] == "watching")
+        yard, gate = service.camera("yard"), service.camera("gate")
+        os.kill(yard["pid"], signal.SIGKILL)
+        eventually(lambda: service.camera("yard")["pid"] not in (yard["pid"], None))
+        eventually(lambda: service.camera("yard")["state"] == "watching")
+        (gap,) = eventually(lambda: [event for event in service.events(kind="camera") if not event["open"]])
+        assert (gap["camera"], gap["reason"]) == ("yard", "The camera was not watched: its worker ended with status -9")
+        assert (service.camera("gate")["pid"], service.metric("sitewatch_worker_crashes_total")) == (gate["pid"], 1)
+
+        eventually(lambda: any(each["id"] > gap["id"] for each in hook.taken))
+        service.kill(workers_too=False)
+        notified = {message["id"] for message in hook.taken} - {gap["id"]}
+        service.start()
+        eventually(lambda: all(event["clip_start"] for event in service.events() if event["id"] in notified))
+        stored = [event for event in service.events() if event["id"] in notified]
+        assert len(stored) == len(notified)
+        assert all(frames_of(service, event) and not event["open"] for event in stored)
+        assert [event["reason"] for event in service.events(camera="gate")] == ["Sitewatch was not running"]
+
+
+def test_a_database_and_receivers_that_are_down_lose_nothing_and_stop_no_camera(tmp_path, clip, postgres):
+    port, heard = free_port(), {}
+    with Webhook() as hook:
+        hook.down = True
+        notify = [{"url": hook.url, "name": "hook"}, {"url": f"mqtt://127.0.0.1:{port}/site", "kinds": "zone"}]
+        site = {"cameras": {"yard": camera(clip)}, "notify": notify, "database": postgres.new_database()}
+        with Service(tmp_path, site) as service:
+            eventually(lambda: len(service.get("/api/problems").json()) == 2)
+            before, analysed = len(service.events()), service.metric("sitewatch_lag_seconds_count")
+            postgres.stop()
+            try:
+                assert [service.client.get(path).status_code for path in ("/healthz", "/api/events")] == [503, 503]
+                eventually(lambda: len(list((tmp_path / "sitewatch-data/spool").glob("*.jsonl"))) > before + 1)
+            finally:
+                postgres.start()
+            assert service.metric("sitewatch_lag_seconds_count") > analysed
+            waiting = {event["id"] for event in eventually(lambda: service.events()[before:] and service.events())}
+            assert service.stop() == 0
+
+            with mosquitto(tmp_path, port):
+                listener = Client(CallbackAPIVersion.VERSION2)
+                listener.on_message = lambda _, __, message: heard.setdefault(message.topic, []).append(message.payload)
+                listener.connect("127.0.0.1", port)
+                listener.subscribe("site/#", qos=1)
+                listener.loop_start()
+                hook.down = False
+                service.start()
+                eventually(lambda: waiting <= {message["id"] for message in hook.taken})
+                eventually(lambda: waiting <= {json.loads(each)["id"] for each in heard.get("site/events", [])})
+                listener.disconnect()
+            assert all(frames_of(service, event) for event in service.events() if event["id"] in waiting)
+
+    assert not (tmp_path / "sitewatch-data/sitewatch.db").exists()
+    first = json.loads(heard["site/events"][0])
+    assert first["link"] == f"{service.url}/events/{first['id']}"
+    assert Image.open(io.BytesIO(heard[f"site/pictures/{first['id']}"][0])).size == (384, 224)
+    assert time_of(first, "end") - time_of(first, "start") >= timedelta(seconds=0.5)

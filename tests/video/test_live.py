@@ -1,0 +1,94 @@
+"""What a camera that runs for months needs: its feed, its condition, its masks and its tape."""
+
+import json
+import random
+import shutil
+from contextlib import closing
+from datetime import timedelta
+
+import av
+import cv2
+import numpy as np
+import pytest
+from footage import played, write_video
+from programs import eventually, free_port
+from records import NOON
+
+from sitewatch.core.frame import Frame
+from sitewatch.video.condition import Condition
+from sitewatch.video.feed import Feed
+from sitewatch.video.masks import masked
+from sitewatch.video.source import find_sources
+from sitewatch.video.tape import Spool, Tape
+
+LEFT = [(0, 0), (0.5, 0), (0.5, 1), (0, 1)]
+
+
+@pytest.fixture(scope="module")
+def small(street):
+    return [cv2.resize(image, (192, 144), interpolation=cv2.INTER_AREA) for image in street]
+
+
+def test_a_file_loops_in_real_time_at_the_rate_asked_for(tmp_path, small):
+    with closing(Feed(*find_sources(write_video(tmp_path / "a.mp4", small[:14], fps=7)), fps=5, depth=99)) as feed:
+        frames = [feed.take(timeout=30) for _ in range(20)]
+        assert frames[-1].time <= feed.now + 0.01
+    assert (feed.fault, feed.dropped) == (None, 0)
+    assert 8 <= sum(frame.index < 14 for frame in frames) <= 11 < frames[-1].index - 14
+
+
+def test_a_camera_that_refuses_is_offline_and_gives_no_frame():
+    with closing(Feed(*find_sources(f"rtsp://me:hunter2@127.0.0.1:{free_port()}/live"))) as feed:
+        assert (eventually(lambda: feed.fault), feed.take(timeout=0.3)) == ("Connection refused", None)
+
+
+def last_fault(images, tmp_path, masks=()):
+    """After passing through H.264 at two frames a second."""
+    condition = Condition()
+    with av.open(write_video(tmp_path / "a.mp4", images, fps=2)) as video:
+        for index, decoded in enumerate(video.decode(video=0)):
+            frame = masked(Frame(index, index / 2, (192, 144), decoded.to_rgb().to_ndarray), masks)
+            fault = condition.fault(frame, masks)
+    return fault and fault[:6]
+
+
+def test_frozen_and_covered_cameras_are_told_from_still_dim_and_looping_ones(tmp_path, small):
+    rng = np.random.default_rng(0)
+
+    def noisy(image, count):
+        return [(image + rng.normal(0, 2, image.shape)).clip(0, 255).astype(np.uint8) for _ in range(count)]
+
+    bag = np.linspace(20, 70, 192)[None, :, None] * np.ones((144, 1, 3))
+    bag[:6, :50:2] = 255  # A burnt-in clock.
+    assert last_fault(small + [small[-1]] * 120, tmp_path) == "frozen"
+    assert last_fault(small + noisy(bag, 4), tmp_path) == "covere"
+    assert last_fault(noisy(bag, 4), tmp_path, [LEFT]) == "covere"
+    assert last_fault(noisy(small[0], 120), tmp_path) is None
+    assert last_fault(noisy(small[0] * 0.15, 4), tmp_path) is None
+    assert last_fault(small * 6, tmp_path, [LEFT]) is None
+
+
+def test_overlapping_masks_are_both_black_and_the_rest_is_untouched(small):
+    image = masked(Frame(0, 0, (192, 144), small[0].view), [LEFT, LEFT]).image
+    assert (image[:, :96].max(), (image[:, 98:] == small[0][:, 98:]).all(), small[0][:, :96].any()) == (0, True, True)
+
+
+def test_whatever_a_kill_leaves_of_a_spool_makes_a_clip_that_plays(tmp_path, small):
+    tape, spool, rng = Tape((192, 144), 5), Spool(tmp_path / "whole"), random.Random(0)
+    for index in range(100):
+        image = small[index % 20] if index < 90 else small[0][:100]  # A new frame size must not matter.
+        tape.add(image, index / 5, NOON + timedelta(seconds=index / 5), [[index, 0, 0, 1, 1]], keep=8)
+    spool.add(tape.since(13))
+    index = spool.write_clip(tmp_path / "clip.mp4", NOON + timedelta(seconds=18.9))
+    assert NOON + timedelta(seconds=11) <= index.start <= NOON + timedelta(seconds=13)
+    assert played(tmp_path / "clip.mp4") == pytest.approx(index.times, abs=0.001)
+    assert index.people[-1] == [[95, 0, 0, 1, 1]]
+    assert (tape.since(0)[0].time >= 7.8, tape.since(21)) == (True, [])
+
+    lines = (tmp_path / "whole.jsonl").read_bytes()
+    for _ in range(10):
+        shutil.copy(tmp_path / "whole.h264", tmp_path / "cut.h264")
+        (tmp_path / "cut.jsonl").write_bytes(kept := lines[: rng.randrange(100, len(lines))])
+        index = Spool(tmp_path / "cut").write_clip(tmp_path / "clip.mp4", NOON + timedelta(days=1))
+        assert len(played(tmp_path / "clip.mp4")) == len(index.people) >= kept.count(b"\n")
+        assert index.people[0] == json.loads(lines.splitlines()[0])[2]
