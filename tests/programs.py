@@ -219,7 +219,7 @@ class Service:
             eventually(lambda: not any(map(_alive, processes)))
 
     def get(self, path, **query):
-        return self.client.get(path, params=query).raise_for_status()
+        return self.client.get(path, params=query or None).raise_for_status()
 
     def events(self, **query):
         return self.get("/api/events", limit=500, **query).json()["events"]
@@ -227,12 +227,16 @@ class Service:
     def camera(self, name):
         return next(camera for camera in self.get("/api/cameras").json() if camera["name"] == name)
 
-    def metric(self, name, **labels):
-        """Summed over the labels that are not given."""
-        samples = (
-            each for family in text_string_to_metric_families(self.get("/metrics").text) for each in family.samples
+    def metrics(self):
+        """One reading, as a function of a sample's name and labels that sums over the labels not given."""
+        families = text_string_to_metric_families(self.get("/metrics").text)
+        samples = [sample for family in families for sample in family.samples]
+        return lambda name, **labels: sum(
+            each.value for each in samples if each.name == name and labels.items() <= each.labels.items()
         )
-        return sum(each.value for each in samples if each.name == name and labels.items() <= each.labels.items())
+
+    def metric(self, name):
+        return self.metrics()(name)
 
 
 def _alive(process):

@@ -46,16 +46,18 @@ def test_parameter_counts(spec, classes, count):
 )
 def test_every_parameter_reaches_the_output(spec):
     network = build(spec, 2)
-    rows = network.decode(network(torch.rand(2, 3, 64, 96)))
-    assert rows.shape == (2, sum(3 * 64 * 96 // stride**2 for stride in network.strides), 6)
-    rows.sum().backward()
+    slots = network.detect(torch.rand(2, 3, 64, 96))
+    assert slots.shape == (2, 6, sum(3 * 64 * 96 // stride**2 for stride in network.strides))
+    slots.sum().backward()
     assert [name for name, parameter in network.named_parameters() if parameter.grad is None] == []
 
 
 def test_a_zero_logit_decodes_to_the_anchor_on_its_cell():
     network = build("yolov5-n", 2)
-    rows = network.decode([torch.zeros(1, 64 // stride, 96 // stride, 3, 7) for stride in network.strides])
-    assert rows[0, 3 * (12 + 2)].tolist() == [12, 4, 28, 20, 0.25, 0.25]  # Row 1, column 2, a 16x16 anchor.
+    for parameter in network.predictors.parameters():
+        torch.nn.init.zeros_(parameter)
+    slots = network.detect(torch.rand(1, 3, 64, 96))
+    assert slots[0, :, 12 + 2].tolist() == [12, 4, 28, 20, 0.25, 0.25]  # Row 1, column 2, a 16x16 anchor.
 
 
 def test_coordinate_attention_is_a_row_gate_times_a_column_gate():

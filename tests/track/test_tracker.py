@@ -21,7 +21,8 @@ def see(tracker, time, people, score=0.9, classes=None, shift=(0, 0)):
     """`people` maps each one's clothes to their place. Returns the ids by place."""
     boxes = as_boxes([body(x) for x in people.values()])
     found = Detections(boxes, np.full(len(boxes), score), np.array(classes or [0] * len(boxes)))
-    sightings = tracker.update(time, found, CLOTHES[list(people)], shift)
+    tracker.shift(*shift)
+    sightings = tracker.update(time, found, CLOTHES[list(people)])
     return {round(track.box[0]): track.id for at, track in sightings if at == time}
 
 

@@ -37,7 +37,7 @@ class CardDetector:
     def __init__(self, file: ModelFile, card: ModelCard, only: int | None = None) -> None:
         self._file, self._input = file, card.input
         self.size = card.input.size
-        self._columns: slice | list[int] = slice(None) if only is None else [0, 1, 2, 3, 4 + only]
+        self._fields: slice | list[int] = slice(None) if only is None else [0, 1, 2, 3, 4 + only]
         self._fixed: set[Size] = set()
         self._compiled = lru_cache(maxsize=None)(self._compile)
 
@@ -49,7 +49,7 @@ class CardDetector:
         if len(self._fixed) < FIXED_SHAPES:
             self._fixed.add(letterbox.canvas)
         network = self._compiled(letterbox.canvas if letterbox.canvas in self._fixed else (-1, -1))
-        return network(letterbox.apply(image)[None])[0][:, self._columns], letterbox
+        return network(letterbox.apply(image)[None])[0][self._fields].T, letterbox
 
     def __call__(self, image: np.ndarray, min_score: float) -> Detections:
         return in_source(*self.rows(image), min_score)

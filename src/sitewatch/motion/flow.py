@@ -95,7 +95,7 @@ def _pixel_grid(shape: tuple[int, ...]) -> np.ndarray:
 
 def _pulled_back(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
     positions = _pixel_grid(image.shape) + flow.astype(np.float32)
-    return cv2.remap(image, positions, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    return cv2.remap(image, positions, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _camera_movement(flow: np.ndarray, grey: np.ndarray) -> np.ndarray | None:

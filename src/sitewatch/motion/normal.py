@@ -74,7 +74,7 @@ class Normal:
             if count := min(method.clusters, len(samples) // 8):
                 until = (cv2.TERM_CRITERIA_MAX_ITER, 10, 0.0)
                 chosen = samples[rng.permutation(len(samples))[:SAMPLES_PER_FIT]]
-                centres[cell][:count] = cv2.kmeans(chosen, count, None, until, 1, cv2.KMEANS_PP_CENTERS)[2]  # type: ignore[call-overload]
+                centres[cell][:count] = cv2.kmeans(chosen, count, None, until, 1, cv2.KMEANS_PP_CENTERS)[2]
         return cls(centres, speeds, experience)
 
     def walking_speeds(self, heights: np.ndarray, enough: int) -> np.ndarray:

@@ -32,30 +32,37 @@ class Detector(nn.Module):
 
     def forward(self, images: Tensor) -> list[Tensor]:
         """Per level, logits shaped (pictures, rows, columns, anchors, x y w h objectness classes)."""
-        features = self.neck(self.backbone(images))
         return [
-            predictor(feature).permute(0, 2, 3, 1).unflatten(3, (ANCHORS_PER_LEVEL, 5 + self.classes))
-            for predictor, feature in zip(self.predictors, features, strict=True)
+            logits.permute(0, 2, 3, 1).unflatten(3, (ANCHORS_PER_LEVEL, 5 + self.classes))
+            for logits in self._maps(images)
         ]
 
-    def decode(self, levels: Sequence[Tensor]) -> Tensor:
-        """One row per slot, shaped (pictures, slots, x1 y1 x2 y2 and a score per class)."""
-        rows = []
-        for logits, anchors, stride in zip(levels, self.anchors, self.strides, strict=True):
-            y, x = (torch.arange(count, device=logits.device, dtype=torch.float32) for count in logits.shape[1:3])
-            cells = torch.stack(torch.meshgrid(x, y, indexing="xy"), dim=-1)[:, :, None]
-            chances = logits.float().sigmoid()
-            boxes = decode_boxes(chances[..., :4], cells, anchors, stride)
+    def detect(self, images: Tensor) -> Tensor:
+        """A column per slot, shaped (pictures, x1 y1 x2 y2 and a score per class, slots).
+
+        Slots lie along the last axis because inference engines slice and join long rows many times faster.
+        """
+        columns = []
+        for logits, anchors, stride in zip(self._maps(images), self.anchors, self.strides, strict=True):
+            y, x = (torch.arange(count, device=logits.device, dtype=torch.float32) for count in logits.shape[2:])
+            cells = torch.stack(torch.meshgrid(x, y, indexing="xy")).flatten(1)[:, None]
+            chances = logits.float().sigmoid().flatten(2).unflatten(1, (ANCHORS_PER_LEVEL, -1)).transpose(1, 2)
+            boxes = decode_boxes(chances[:, :4], cells, anchors.T[:, :, None], stride)
             # With one class, objectness says it all.
-            scores = chances[..., 4:5] * chances[..., 5:] if self.classes > 1 else chances[..., 4:5]
-            rows.append(torch.cat([boxes, scores], dim=-1).flatten(1, 3))
-        return torch.cat(rows, dim=1)
+            scores = chances[:, 4:5] * chances[:, 5:] if self.classes > 1 else chances[:, 4:5]
+            columns.append(torch.cat([boxes, scores], dim=1).flatten(2))
+        return torch.cat(columns, dim=2)
+
+    def _maps(self, images: Tensor) -> list[Tensor]:
+        features = self.neck(self.backbone(images))
+        return [predictor(feature) for predictor, feature in zip(self.predictors, features, strict=True)]
 
 
 def decode_boxes(squashed: Tensor, cells: Tensor, anchors: Tensor, stride: Tensor | int) -> Tensor:
-    centre = (2 * squashed[..., :2] - 0.5 + cells) * stride
-    half = 2 * squashed[..., 2:4] ** 2 * anchors
-    return torch.cat([centre - half, centre + half], dim=-1)
+    """From x y w h to corners, both along the second axis."""
+    centre = (2 * squashed[:, :2] - 0.5 + cells) * stride
+    half = 2 * squashed[:, 2:] * squashed[:, 2:] * anchors
+    return torch.cat([centre - half, centre + half], dim=1)
 
 
 def _predictor(width: int, stride: int, classes: int) -> nn.Conv2d:

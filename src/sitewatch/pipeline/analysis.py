@@ -71,7 +71,7 @@ class Result:
     bodies: np.ndarray | None = field(default=None, repr=False)
     """The box of everyone who may be there, however faint, or None on a frame that was not analysed."""
     sightings: Sequence[tuple[float, Track]] | None = field(default=None, repr=False)
-    """The detections that joined a track, with their times, or None on a frame that was not analysed."""
+    """The detections that joined a track, with their times, or None where the detector did not run."""
 
 
 class Analysis:
@@ -92,15 +92,16 @@ class Analysis:
         self.monitor = MotionMonitor(normal, method, duration, self.notes.append)
         self.engine = RuleEngine(source, self.rules, camera.zones, behaviours.thresholds)
         self._latest: Result | None = None
+        self._bodies = Detections.empty().boxes
 
-    def step(self, frame: Frame, wall_clock: datetime | None, fault: str | None = None) -> Result:
-        """`fault` says what is wrong with the picture, if anything is."""
+    def step(self, frame: Frame, wall_clock: datetime | None, fault: str | None = None, hurry: bool = False) -> Result:
+        """`fault` says what is wrong with the picture. In a `hurry`, the tracker alone says where people are."""
         before = self._latest
         resized = before is not None and before.frame.size != frame.size
         if before and resized:
             self._tracker.rescale(*np.divide(frame.size, before.frame.size))
         if self._pace.due(frame.time) or resized or before is None:
-            self._latest = self._analyse(frame, wall_clock, fault)
+            self._latest = self._analyse(frame, wall_clock, fault, detect=resized or before is None or not hurry)
         else:
             people, objects = self._tracker.tracks(frame.time), self._judge.objects(frame.time)
             self._latest = Result(frame, people, objects, before.motion, before.ongoing)
@@ -119,18 +120,21 @@ class Analysis:
     def _local(self, wall_clock: datetime | None) -> datetime | None:
         return wall_clock and wall_clock.astimezone(self._job.timezone)
 
-    def _analyse(self, frame: Frame, wall_clock: datetime | None, fault: str | None) -> Result:
+    def _analyse(self, frame: Frame, wall_clock: datetime | None, fault: str | None, detect: bool) -> Result:
         image, time = frame.image, frame.time
         reading = self._sensor.read(image, time)
-        found = self._job.models.people.detect(image, self._tracker.min_score)
-        shift = reading.flow.shift[0] * frame.size[0], reading.flow.shift[1] * frame.size[1]
-        sightings = self._tracker.update(time, found, self._job.appearance.embed(image, found.boxes), shift)
-        seen = [track for at, track in sightings if at == time]
+        self._tracker.shift(*np.multiply(reading.flow.shift, frame.size))
+        sightings = None
+        if detect:
+            found = self._job.models.people.detect(image, self._tracker.min_score)
+            self._bodies = found.boxes
+            sightings = self._tracker.update(time, found, self._job.appearance.embed(image, found.boxes))
+        seen = [track for at, track in sightings or () if at == time]
         people = self._tracker.tracks(time)
-        looks = self._judge.look(frame, seen)
-        motion = self.monitor.score(reading, frame.size, people, found.boxes)
+        looks = self._judge.look(frame, seen) if detect else []
+        motion = self.monitor.score(reading, frame.size, people, self._bodies)
 
         events = self.engine.update(Moment(time, frame.size, seen, looks, motion, self._local(wall_clock), fault))
         notes, self.notes[:] = list(self.notes), []
-        objects = self._judge.objects(time)
-        return Result(frame, people, objects, motion, self.engine.ongoing, events, looks, notes, found.boxes, sightings)
+        objects, ongoing = self._judge.objects(time), self.engine.ongoing
+        return Result(frame, people, objects, motion, ongoing, events, looks, notes, self._bodies, sightings)

@@ -87,7 +87,7 @@ class Import:
 
     def _people(self, time: float, source: Size, shown: Size) -> People:
         indices, times, rows = self._tracks
-        frame = 1 + indices[min(times.searchsorted(time - 0.001), len(times) - 1)]
+        frame = 1 + indices[min(int(times.searchsorted(time - 0.001)), len(times) - 1)]
         here = slice(*rows.frames.searchsorted([frame, frame + 1]))
         return people_in(rows.ids[here].tolist(), rows.boxes[here], source, shown)
 

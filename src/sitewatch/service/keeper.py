@@ -95,7 +95,9 @@ class Keeper:
             if self._stopping.is_set():
                 break
             self._take(Status("crashed", cause))
-            if not self._gap:
+            if self._gap:
+                self._record_gap(True, [])
+            else:
                 self._open_gap(died, f"The camera was not watched: {cause}", notify=True)
             steady = time.monotonic() - began > 2 * LONGEST_RESTART
             wait = FIRST_RESTART if steady else min(max(2 * wait, FIRST_RESTART), LONGEST_RESTART)
@@ -137,7 +139,8 @@ class Keeper:
         for note in status.notes:
             _LOG.info("%s: %s", self.plan.name, note)
         self._observe(self.plan.name, status)
-        self._analysed.extend((time.monotonic(), lag) for lag in status.lags)
+        if status.lag is not None:
+            self._analysed.append((time.monotonic(), status.lag))
         with self._news:
             self.status = replace(status, picture=None)
             if status.picture:

@@ -22,6 +22,7 @@ class Metrics:
         self._dropped = counter(
             "frames_dropped", "Frames that were due for analysis, and were overtaken by newer ones."
         )
+        self._hurried = counter("frames_hurried", "Analysed frames on which the detector was skipped, to catch up.")
         self._crashes = counter("worker_crashes", "Times that the camera's worker had to be started again.")
         about = "From when a frame was due to arrive until it was analysed. The count is that of analysed frames."
         self._lag = Histogram("sitewatch_lag_seconds", about, ["camera"], buckets=LAG_BUCKETS, registry=registry)
@@ -35,5 +36,6 @@ class Metrics:
         self._people.labels(camera).set(status.people)
         self._dropped.labels(camera).inc(status.dropped)
         self._crashes.labels(camera).inc(status.state == "crashed")
-        for lag in status.lags:
-            self._lag.labels(camera).observe(lag)
+        self._hurried.labels(camera).inc(status.hurried)
+        if status.lag is not None:
+            self._lag.labels(camera).observe(status.lag)

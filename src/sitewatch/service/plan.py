@@ -37,8 +37,9 @@ class Status:
     people: int = 0
     problem: str | None = None
     """What keeps its events from being stored."""
-    lags: tuple[float, ...] = ()
-    """Since the last status: for each frame, the seconds from when it was due to arrive until it was analysed."""
+    lag: float | None = None
+    """If a frame was analysed, the seconds from when it was due to arrive until then."""
+    hurried: bool = False
     dropped: int = 0
     notes: tuple[str, ...] = ()
     picture: bytes | None = field(default=None, repr=False)

@@ -61,8 +61,9 @@ class Station:
             self._make_keepers()
             for keeper in self.keepers.values():
                 keeper.start()
-            for job in (self._do_chores, *(partial(notifier.run, self._stopping) for notifier in self._notifiers)):
-                threading.Thread(target=job, daemon=True).start()
+            for notifier in self._notifiers:
+                threading.Thread(target=notifier.run, args=[self._stopping], daemon=True).start()
+            threading.Thread(target=self._do_chores, daemon=True).start()
             try:
                 yield self
             finally:

@@ -72,7 +72,7 @@ class _Worker:
         self._recorder = Recorder(plan, store, job.hashes, thresholds, self._feed.utc, self._draw)
         self._time = self._shown_until = 0.0
         self._frame_time: float | None = None
-        self._dropped = 0
+        self._dropped, self._hurried = 0, False
 
     def obey(self, orders: queue.SimpleQueue[Order]) -> bool:
         """Whether to go on."""
@@ -107,7 +107,9 @@ class _Worker:
             return Status("offline", "its frames are late", problem=self._recorder.clerk.problem)
         self._time = self._frame_time = frame.time
         fault = self._condition.fault(frame, self._camera.masks.values())
-        result = self._analysis.step(frame, self._feed.utc(frame.time), fault)
+        # To catch up, skipping the detector on one frame costs less than dropping one. Never on two in a row.
+        self._hurried = not self._hurried and self._feed.now - frame.time > 1 / self._camera.fps
+        result = self._analysis.step(frame, self._feed.utc(frame.time), fault, self._hurried)
         self._overlay.follow(frame.time, result.people)
         lead = max(patience.seconds + patience.quiet for patience in map(patience_of, self._analysis.rules))
         self._recorder.film(result, min(lead, LONGEST_LEAD))
@@ -116,12 +118,13 @@ class _Worker:
         return Status(
             "blind" if fault else "watching",
             fault or ("" if result.motion else "learning normal motion"),
-            len(result.people),
-            self._recorder.clerk.problem,
-            (self._feed.now - frame.time,),
-            dropped,
-            tuple(result.notes),
-            jpeg(self._draw(result, result.ongoing)) if self._feed.now < self._shown_until else None,
+            people=len(result.people),
+            problem=self._recorder.clerk.problem,
+            lag=self._feed.now - frame.time,
+            hurried=self._hurried,
+            dropped=dropped,
+            notes=tuple(result.notes),
+            picture=jpeg(self._draw(result, result.ongoing)) if self._feed.now < self._shown_until else None,
         )
 
     def _follow(self, ended: Sequence[Event]) -> None:

@@ -91,7 +91,7 @@ def revoke(store: Store, secret: str) -> None:
 
 
 def _existing(session: Session, name: str) -> Account:
-    if account := name.isprintable() and session.get(Account, canonical(name)):
+    if name.isprintable() and (account := session.get(Account, canonical(name))):
         return account
     raise SettingsError(f"there is no account called {name}")
 

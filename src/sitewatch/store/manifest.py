@@ -62,6 +62,6 @@ def verify_zip(path: Path) -> tuple[int, str]:
 def _digest(archive: zipfile.ZipFile, name: str) -> str | None:
     try:
         with archive.open(name) as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
     except zipfile.BadZipFile:
         return None

@@ -74,10 +74,8 @@ class Tracker:
         self._founding_score = threshold + settings.founding * (1 - threshold)
         self.min_score = settings.faint * threshold
 
-    def update(
-        self, time: float, found: Detections, embeddings: np.ndarray, shift: tuple[float, float] = (0, 0)
-    ) -> list[tuple[float, Track]]:
-        """Take in one picture, whose whole view has moved by `shift` pixels.
+    def update(self, time: float, found: Detections, embeddings: np.ndarray) -> list[tuple[float, Track]]:
+        """Take in one picture.
 
         Returns the new sightings with their times. A track that is confirmed now brings its earlier ones.
         """
@@ -85,8 +83,6 @@ class Tracker:
         self._tracks = [track for track in self._tracks if not track.misses or time - track.seen <= settings.memory]
         for track in self._tracks:
             track.filter.predict(time - self._time)
-            track.filter.value[:2] += shift
-            track.seen_box = track.seen_box + np.tile(shift, 2)
         self._time = time
 
         sure, pairs = found.scores >= self._threshold, {}
@@ -121,6 +117,12 @@ class Tracker:
             for track in self._tracks
             if track.id and track.misses <= 1
         ]
+
+    def shift(self, x: float, y: float) -> None:
+        """Follow a movement of the whole view by this many pixels."""
+        for track in self._tracks:
+            track.filter.value[:2] += x, y
+            track.seen_box = track.seen_box + np.array([x, y, x, y])
 
     def rescale(self, x: float, y: float) -> None:
         """Follow a change of the picture's size by these factors."""

@@ -46,8 +46,8 @@ def train_appearance(recipe: AppearanceRecipe, folder: Path, device: torch.devic
     partners = torch.arange(2 * count, device=device).roll(count)
     for step in range(recipe.steps):
         # Neighbours in the list share a picture, as the people whom a tracker must tell apart share a scene.
-        rows = (rng.choice(len(train), count // 4 + 1)[:, None] + np.arange(4)).ravel() % len(train)
-        rows = list(dict.fromkeys([*rows, *rng.permutation(len(train))[:count]]))[:count]
+        runs = (rng.choice(len(train), count // 4 + 1)[:, None] + np.arange(4)).ravel() % len(train)
+        rows = list(dict.fromkeys([*runs, *rng.permutation(len(train))[:count]]))[:count]
         with autocast(device, "auto"):
             vectors = network(as_input(_two_views([train[row] for row in rows], rng), device)).float()
         loss = F.cross_entropy((vectors @ vectors.T).fill_diagonal_(-torch.inf) / TEMPERATURE, partners)
@@ -102,7 +102,7 @@ def _kept(image: np.ndarray, box: np.ndarray) -> np.ndarray:
 
 
 def _two_views(crops: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarray:
-    return np.stack([_view(crop, crops[rng.integers(len(crops))], rng) for crop in [*crops, *crops]])
+    return np.stack([_view(crop, crops[int(rng.integers(len(crops)))], rng) for crop in [*crops, *crops]])
 
 
 def _view(crop: np.ndarray, other: np.ndarray, rng: np.random.Generator) -> np.ndarray:

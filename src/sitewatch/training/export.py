@@ -39,8 +39,7 @@ class _Exported(nn.Module):
         self.network = network
 
     def forward(self, images: Tensor) -> Tensor:
-        output = self.network(images)
-        return self.network.decode(output) if isinstance(self.network, Detector) else output
+        return self.network.detect(images) if isinstance(self.network, Detector) else self.network(images)
 
 
 class _Teacher(nn.Module):
@@ -66,7 +65,7 @@ def export(source: Path, out: Path) -> ModelCard:
     module, size, free = _Exported(network).eval(), card.input.size, {0: torch.export.Dim("count")}
     if isinstance(network, Detector):
         free |= {axis: STRIDE * torch.export.Dim(name, min=1, max=256) for axis, name in ((2, "down"), (3, "across"))}
-        model = _graph(module, (2, 3, 128, 160), free, "images", "rows")
+        model = _graph(module, (2, 3, 128, 160), free, "images", "slots")
     else:
         model = _graph(module, (2, 3, size, size // 2), free, "images", "embeddings")
     _store_weights(model, TensorProto.FLOAT16)
@@ -83,8 +82,8 @@ def export(source: Path, out: Path) -> ModelCard:
         file = ModelFile(trial)
         if isinstance(network, Detector):
             difference = _difference(module, file, 0, size, max(STRIDE, size - 2 * STRIDE))
-            _require("boxes", difference[..., :4].max() / size, BOX_TOLERANCE)
-            _require("scores", difference[..., 4:].max(), SCORE_TOLERANCE)
+            _require("boxes", difference[:, :4].max() / size, BOX_TOLERANCE)
+            _require("scores", difference[:, 4:].max(), SCORE_TOLERANCE)
         else:
             _require("embeddings", _difference(module, file, 0, size // 2, size).max(), SCORE_TOLERANCE)
         if look := card.second_look:
@@ -113,7 +112,8 @@ def _graph(module: nn.Module, shape: tuple[int, ...], free: Any, given: str, res
     graph = model.graph
     del graph.value_info[:]
     # The exporter's notes hold stack traces, and with them the paths of the exporting machine.
-    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
+    for part in parts:
         del part.metadata_props[:]
     return model
 

@@ -86,6 +86,6 @@ def _separation(scores: np.ndarray, guilty: np.ndarray, innocent: np.ndarray) ->
 def _detect(network: Detector, example: Example, shape: ModelInput) -> Detections:
     letterbox = shape.letterbox(example.size)
     pixels = as_input(letterbox.apply(example.read())[None], network.anchors.device)
-    rows = network.decode(network(pixels))[0].cpu().numpy()
+    rows = network.detect(pixels)[0].cpu().numpy().T
     found = Detections.from_candidates(rows[:, :4], rows[:, 4:], MIN_SCORE)
     return found.with_boxes(letterbox.to_source(found.boxes))

@@ -15,6 +15,7 @@ from sitewatch.video.source import Source
 FIRST_RETRY, LONGEST_RETRY = 0.25, 3.0
 CLOCK_DRIFT = 0.002
 """How much slower than ours a camera's clock may run."""
+STEADY_FRAMES = 50
 GREATEST_BACKLOG = 10.0
 """Seconds. A stream that falls further behind is opened again, which drops what it has queued."""
 
@@ -22,7 +23,7 @@ GREATEST_BACKLOG = 10.0
 class Feed:
     """A recording plays in real time, over and over. Frames are timed on one clock, whatever the breaks."""
 
-    def __init__(self, source: Source, fps: float | None = None, depth: int = 2, opened: Decoder | None = None) -> None:
+    def __init__(self, source: Source, fps: float | None = None, depth: int = 3, opened: Decoder | None = None) -> None:
         """With `fps`, the frames beyond that rate are skipped, and are not counted as dropped."""
         self.dropped = 0
         self.fault: str | None = None
@@ -79,6 +80,7 @@ class Feed:
     def _play(self, decoder: Decoder, replay: bool) -> None:
         """Frames keep the stream's own spacing, which the network's jitter does not disturb."""
         offset, before = None, 0.0
+        delays: deque[float] = deque(maxlen=STEADY_FRAMES)
         for frame in decoder.frames():
             delay = self.now - frame.time
             if offset is None:
@@ -87,6 +89,10 @@ class Feed:
                 self._closed.wait(offset - delay)
             else:
                 offset = min(offset + CLOCK_DRIFT * (frame.time - before), delay)
+                delays.append(delay)
+                # A backlog grows or drains. A delay that holds steady is a camera whose clock paused.
+                if len(delays) == STEADY_FRAMES and max(delays) - min(delays) < (min(delays) - offset) / 10:
+                    offset = min(delays)
             if self._closed.is_set() or delay - offset > GREATEST_BACKLOG:
                 return
             before, self.fault = frame.time, None

@@ -5,6 +5,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 
 from sitewatch.core.boxes import Size
@@ -26,7 +27,8 @@ class Encoding:
     def frame(self, image: np.ndarray, time: float) -> av.VideoFrame:
         if size_of(image) != self.size:
             image = Letterbox.onto(size_of(image), self.size).apply(image)
-        frame = av.VideoFrame.from_ndarray(image, format="rgb24")
+        planes = np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420), np.uint8)
+        frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
         frame.pts = self._last_stamp = max(round(time / TICK), self._last_stamp + 1)
         frame.time_base = TICK
         if time - self._last_keyframe >= self._keyframe_seconds:

@@ -11,7 +11,6 @@ from sitewatch.store.schema import now
 
 SLOTS = 96
 MOST_GAPS = 500
-SPANS = {"hour": timedelta(hours=1), "day": timedelta(days=1), "week": timedelta(days=7)}
 _HOUR = timedelta(hours=1)
 
 
@@ -22,15 +21,12 @@ class Lane:
 
 
 class Timeline:
-    """Over the filter's times. Without them it reaches back an hour, a day or a week, as the events call for."""
+    """Over the filter's times, or else the last day, or hour in a new store; and back to the oldest `listed` event."""
 
-    def __init__(self, store: Store, wanted: search.Filter, cameras: Iterable[str]) -> None:
+    def __init__(self, store: Store, wanted: search.Filter, cameras: Iterable[str], listed: Iterable[datetime]) -> None:
         self.until = wanted.until or now()
-        oldest = search.find(store, search.Filter(), 1, newer=True)
-        span = next(
-            (span for span in SPANS.values() if not oldest or oldest[0].start > self.until - span), SPANS["day"]
-        )
-        self.since = min(wanted.since or self.until - span, self.until - timedelta(seconds=1))
+        span = timedelta(days=1) if search.find(store, search.Filter(until=self.until - _HOUR), 1) else _HOUR
+        self.since = min(wanted.since or min([self.until - span, *listed]), self.until - timedelta(seconds=1))
         self.step = (self.until - self.since) / SLOTS
         self.lanes = defaultdict(Lane, {name: Lane() for name in cameras if wanted.camera in (None, name)})
         for camera, slot, count in search.counts(store, replace(wanted, since=self.since, until=self.until), self.step):

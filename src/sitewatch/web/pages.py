@@ -29,7 +29,7 @@ def events_page(visit: Visit, selection: Selection) -> Response:
         wanted=wanted,
         cameras=cameras.known(visit.store),
         kinds=kinds_of(station.settings.behaviours),
-        timeline=Timeline(visit.store, wanted, station.settings.sources),
+        timeline=Timeline(visit.store, wanted, station.settings.sources, (event.start for event in found)),
     )
 
 
