@@ -12,7 +12,7 @@ from sitewatch.metrics.roc import Roc, threshold_passing
 
 FOLDERS = {"drink": ["drinking"], "phone": ["phoning", "texting_message"], "smoke": ["smoking"]}
 INNOCENT = ["applauding", "waving_hands", "reading"]
-DMS_CLASSES = ["drink", "face", "phone", "smoke"]
+DMS_CLASSES = {"drink": "drinking", "face": "face", "phone": "phone_call", "smoke": "smoking"}
 PAPER_AP50 = {"drink": 95.97, "face": 95.64, "phone": 86.68, "smoke": 89.38, "mean": 91.92}
 """TACR-YOLO at size X on its authors' own data, which is not public."""
 
@@ -29,13 +29,13 @@ table(("actions-val", "AUC", "recall at 2%"), rows)
 found = detect(DATA / "behaviour/boxes/dms/valid/images")
 samples = read_labels(DATA / "behaviour/boxes/dms/data.yaml", split="val").samples
 precisions = {}
-for index, label in enumerate(DMS_CLASSES):
+for label, sample_name in DMS_CLASSES.items():
     images = []
     for sample in samples:
         objects = [each for each in found[sample.image]["objects"] if each["label"] == label]
         boxes, scores = as_boxes([each["box"] for each in objects]), np.array([each["score"] for each in objects])
         images.append(
-            (Detections(boxes, scores, np.zeros(len(boxes))), sample.boxes[sample.classes == index], as_boxes([]))
+            (Detections(boxes, scores, np.zeros(len(boxes))), sample.of_class(sample_name).boxes, as_boxes([]))
         )
     precisions[label] = 100 * precision_curve(images).average_precision
 precisions["mean"] = float(np.mean(list(precisions.values())))

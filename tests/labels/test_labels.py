@@ -33,7 +33,7 @@ def yolo(root, labels, layout="train: train/images\nnames: [a, b]", split="train
 def test_yolo_rows_as_tools_write_them(tmp_path, labels):
     one, unlabelled = read_labels(yolo(tmp_path, labels)).samples
     assert one.boxes[0].tolist() == pytest.approx([0, 40, 100, 60], abs=0.01)
-    assert (one.classes.tolist(), len(unlabelled.boxes)) == ([1], 0)
+    assert (one.labels[0].name, len(unlabelled.boxes)) == ("b", 0)
 
 
 @pytest.mark.parametrize("stated", ["../valid/images", r"E:\old\set\valid\images", "/gone/val/images"])
@@ -73,7 +73,7 @@ def coco(root, file_name="a.jpg"):
 def test_coco_ids_are_mapped_and_crowds_ignored(tmp_path):
     dataset = read_labels(coco(tmp_path))
     (sample,) = dataset.samples
-    assert [dataset.classes[index] for index in sample.classes] == ["person", "cup"]
+    assert [label.name for label in sample.labels] == ["person", "cup"]
     assert (sample.size, sample.ignored.tolist()) == ((200, 100), [True, False])
     assert sample.boxes.tolist() == [[1, 2, 4, 6], [5, 6, 12, 14]]
 

@@ -10,7 +10,9 @@ from walks import write_walks
 
 from sitewatch.core.boxes import as_boxes, from_centres, sides
 from sitewatch.core.detections import Detections
-from sitewatch.metrics.precision import precision_curve
+from sitewatch.core.sample import Label, Sample
+from sitewatch.metrics.detection import Trial
+from sitewatch.metrics.precision import Matches, precision_curve
 from sitewatch.metrics.roc import Roc
 from sitewatch.pipeline.scoring import score_tracks
 
@@ -78,3 +80,31 @@ def test_no_tracks_score_zero(tmp_path):
     write_walks(tmp_path / "gt.txt", tmp_path / "tracks.txt", 0)
     (tmp_path / "tracks.txt").write_text("")
     assert astuple(score_tracks(tmp_path / "tracks.txt", tmp_path / "gt.txt")) == (0,) * 6
+
+
+def test_voc_coco_and_the_miss_rate_on_a_worked_example():
+    true, none = as_boxes([[0, 0, 9, 9], [20, 0, 29, 9], [40, 0, 49, 9]]), as_boxes([])
+    found = Detections(as_boxes([true[0], [90, 0, 99, 9], true[1]]), np.array([0.9, 0.8, 0.7]), np.zeros(3, int))
+    pictures = [(found, true, none)] + [(Detections.empty(), none, none)] * 7
+    voc, coco = (Matches.of(pictures, protocol).curve() for protocol in ("voc", "coco"))
+    assert (voc.area, coco.average_precision, coco.log_average_miss_rate) == pytest.approx(
+        (0.5556, 0.5545, 0.4899), abs=1e-4
+    )
+    assert coco.at(0.75) == pytest.approx((1 / 2, 1 / 3, 0.4))
+    blind = precision_curve([(Detections.empty(), true, none)])
+    assert (blind.area, blind.average_precision, blind.log_average_miss_rate, blind.at(0)) == (0, 0, 1, (0, 0, 0))
+
+
+def test_voc_drops_hits_on_difficult_boxes_and_never_offers_a_second_best():
+    true, difficult = as_boxes([[0, 0, 9, 9], [2, 0, 11, 9]]), as_boxes([[50, 0, 59, 9]])
+    found = Detections(as_boxes([true[0], true[0], difficult[0]]), np.array([0.9, 0.8, 0.7]), np.zeros(3, int))
+    hits = [Matches.of([(found, true, difficult)], protocol).hits.tolist() for protocol in ("voc", "coco")]
+    assert hits == [[True, False], [True, True]]
+
+
+def test_the_confusion_matrix_has_swaps_misses_and_false_boxes():
+    labels = [Label("cat", (0, 0, 9, 9)), Label("dog", (20, 0, 29, 9)), Label("dog", (40, 0, 49, 9))]
+    boxes = as_boxes([labels[0].box, labels[1].box, [80, 0, 89, 9], labels[2].box])
+    found = Detections(boxes, np.array([0.9, 0.9, 0.9, 0.1]), np.array([0, 0, 1, 1]))
+    trial = Trial(["cat", "dog"], [0.5, 0.5], [Sample(None, (99, 9), labels)], [found])
+    assert trial.confusion(0).tolist() == [[1, 0, 0], [1, 0, 1], [0, 1, 0]]

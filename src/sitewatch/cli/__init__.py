@@ -6,16 +6,39 @@ from typing import Annotated
 
 import typer
 
-from sitewatch.cli import accounts, calibrate, demo, detect, evaluate, evidence, export, serve, train, watch
+from sitewatch.cli import (
+    accounts,
+    calibrate,
+    data,
+    demo,
+    detect,
+    evaluate,
+    evidence,
+    export,
+    label,
+    serve,
+    train,
+    watch,
+)
 from sitewatch.cli.terminal import complain
 from sitewatch.core.errors import SitewatchError
 
 # A pretty traceback would print local variables, and with them a camera's password.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo.demo, watch.watch, detect.detect, calibrate.calibrate, serve.serve, train.train, export.export):
+for command in (
+    demo.demo,
+    watch.watch,
+    detect.detect,
+    calibrate.calibrate,
+    serve.serve,
+    label.label,
+    train.train,
+    export.export,
+):
     app.command()(command)
 app.command("import")(evidence.import_results)
 app.command()(evidence.verify)
+app.add_typer(data.app, name="data")
 app.add_typer(evaluate.app, name="eval")
 app.add_typer(accounts.app, name="account")
 

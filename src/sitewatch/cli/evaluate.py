@@ -9,17 +9,56 @@ from typing import Annotated
 import typer
 
 from sitewatch.cli import options
-from sitewatch.cli.terminal import say, table
+from sitewatch.cli.terminal import progress_bars, say, table
 from sitewatch.core.errors import SettingsError
 from sitewatch.core.files import write_whole
 
-app = typer.Typer(no_args_is_help=True, help="Score the results of 'watch' against the truth.")
+app = typer.Typer(no_args_is_help=True, help="Score models, or the results of 'watch', against the truth.")
 
 Runs = Annotated[
     list[Path], typer.Argument(metavar="RESULTS...", help="Folders that 'watch' wrote, or its --out folder.")
 ]
 Json = Annotated[Path | None, typer.Option("--json", metavar="FILE", help="Also write the figures here.")]
 Plot = Annotated[Path | None, typer.Option(metavar="FILE.png", help="Draw the curve.")]
+
+
+@app.command()
+def boxes(
+    labels: options.Labels,
+    model: Annotated[
+        list[str] | None, typer.Option(metavar="MODEL", help=f"{options.ANY_MODEL} Repeat it to compare.")
+    ] = None,
+    images: options.Images = None,
+    split: Annotated[str, typer.Option(help="If the labels have splits.")] = "val",
+    rename: Annotated[
+        list[str] | None, typer.Option(metavar="LABEL=CLASS", help="Pair a label with a model's class.")
+    ] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Curves, confusion and worst cases.")] = None,
+    out: Json = None,
+) -> None:
+    """AP by VOC and COCO, precision, recall, F1 and miss rate of one model or several, with intervals and speed."""
+    from sitewatch.pipeline.comparison import PROTOCOLS, Comparison
+    from sitewatch.pipeline.data_reports import write_comparison_report
+
+    if any("=" not in pair for pair in rename or []):
+        raise SettingsError("--rename takes a label and a class, such as mobile=phone")
+    for path, suffix in ((report, ".html"), (out, None)):
+        if path:
+            options.prepare_output(path, suffix)
+    if out and out.exists() and out.samefile(labels):
+        raise SettingsError(f"{out} holds the labels, and will not be overwritten")
+    dataset = options.read_dataset(labels, images, split).pictured()
+    finders = [options.any_finder(name) for name in dict.fromkeys(model or ["people"])]
+    with progress_bars() as progress:
+        comparison = Comparison(dataset, finders, dict(pair.split("=", 1) for pair in rename or []), progress)
+    for columns, rows in comparison.tables():
+        table(columns, rows)
+    options.say_some([PROTOCOLS, *comparison.notes])
+    if out:
+        write_whole(out, json.dumps(comparison.figures(), indent=2) + "\n")
+    if report:
+        write_comparison_report(str(labels), comparison, report)
+        say(f"Report: {report}")
 
 
 @app.command()
@@ -126,8 +165,6 @@ def _show(rows: Mapping[str, Mapping[str, object]], columns: tuple[str, ...], ou
 
 
 def _write_plot(path: Path, png: bytes) -> None:
-    if path.suffix.lower() != ".png":
-        raise SettingsError(f"{path}: the plot is a PNG, so its name must end in .png")
-    options.prepare_folder(path.parent)
+    options.prepare_output(path, ".png")
     write_whole(path, png)
     say(f"Plot: {path}")

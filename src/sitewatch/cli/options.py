@@ -1,6 +1,7 @@
 """Options and checks that several commands share."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from enum import StrEnum
 from pathlib import Path
@@ -8,10 +9,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sitewatch.cli.terminal import say
 from sitewatch.core.errors import SettingsError
 
 if TYPE_CHECKING:
+    from sitewatch.core.sample import Dataset
+    from sitewatch.pipeline.finders import Finder
     from sitewatch.store.database import Store
+
+HUB_THRESHOLD = 0.7
+MOST_LINES = 5
 
 
 class MotionMethod(StrEnum):
@@ -32,6 +39,9 @@ CameraName = Annotated[str | None, typer.Option(metavar="NAME", help="The site f
 DEFAULT_DATA = Path("sitewatch-data")
 DataFolder = Annotated[Path, typer.Option(metavar="DIR", help="The store: evidence, and by default the database.")]
 StoreSite = Annotated[Path | None, typer.Option(metavar="FILE", help="The site file, if it names a database.")]
+Labels = Annotated[Path, typer.Argument(help="A file or folder: VOC, COCO, YOLO, CSV, CVAT, MOT, KITTI or INRIA.")]
+Images = Annotated[Path | None, typer.Option(metavar="DIR", help="The pictures, if they are not beside the labels.")]
+ANY_MODEL = "'people' or 'behaviours' as shipped, an ONNX file, or the name of a transformers detector on the hub."
 Tiles = Annotated[bool, typer.Option("--tiles", help="Also search overlapping tiles at several scales. Slow.")]
 SecondLook = Annotated[bool, typer.Option(help="Let the teacher network check suspected behaviours.")]
 Method = Annotated[
@@ -41,14 +51,16 @@ Fps = Annotated[float, typer.Option(min=0.01, help="Frames a second of an image 
 Seconds = Annotated[float | None, typer.Option(min=0.1, help="Use only this much of each source.")]
 
 
-def prepare_output(path: Path) -> None:
+def prepare_output(path: Path, suffix: str | None = None) -> None:
     """Refuse to write over footage or a picture, as a slip in the order of the arguments would."""
     from sitewatch.core.images import IMAGE_SUFFIXES
     from sitewatch.video.source import VIDEO_SUFFIXES
 
     if path.is_dir():
         raise SettingsError(f"{path} is a folder; name a file to write")
-    if path.exists() and path.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES:
+    if suffix and path.suffix.lower() != suffix:
+        raise SettingsError(f"{path}: its name must end in {suffix}")
+    if not suffix and path.exists() and path.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES:
         raise SettingsError(f"{path} is a picture or a video, and will not be overwritten")
     prepare_folder(path.parent)
 
@@ -58,6 +70,32 @@ def prepare_folder(folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise SettingsError(f"{folder}: cannot be used as a folder: {error.strerror}") from None
+
+
+def say_some(lines: Sequence[str], tell: Callable[[str], None] = say) -> None:
+    for line in lines[:MOST_LINES]:
+        tell(line)
+    if len(lines) > MOST_LINES:
+        tell(f"and {len(lines) - MOST_LINES} more")
+
+
+def read_dataset(labels: Path, images: Path | None, split: str | None = None) -> "Dataset":
+    from sitewatch.labels import read_labels
+
+    dataset = read_labels(labels, images, split)
+    say_some(dataset.remarks)
+    return dataset
+
+
+def any_finder(name: str) -> "Finder":
+    from sitewatch.pipeline.finders import Finder, load_finder
+
+    if not re.fullmatch(r"[\w-]+/[\w.-]+", name) or name.lower().endswith((".onnx", ".pt")) or Path(name).is_file():
+        return load_finder(name)
+    with needing_train_extra():
+        from sitewatch.networks.hub import HubDetector
+    detector = HubDetector(name)
+    return Finder(name, detector.classes, [HUB_THRESHOLD] * len(detector.classes), detector)
 
 
 def open_store(data: Path, site: Path | None, create: bool = False) -> "closing[Store]":

@@ -1,4 +1,4 @@
-"""People from a YOLOv5, YOLOv8 or YOLO11 file as Ultralytics exports it."""
+"""Boxes from a YOLOv5, YOLOv8 or YOLO11 file as Ultralytics exports it."""
 
 import numpy as np
 import yaml
@@ -27,7 +27,7 @@ def person_index(names: list[str], origin: object) -> int:
 
 
 class UltralyticsDetector:
-    def __init__(self, file: ModelFile) -> None:
+    def __init__(self, file: ModelFile, people_only: bool = True) -> None:
         unknown = SettingsError(f"{file.path}: neither a Sitewatch model nor a YOLOv5, YOLOv8 or YOLO11 detector")
         try:  # The exporter writes Python literals, which read as YAML.
             names, stated = (yaml.safe_load(file.metadata(key) or "[]") for key in ("names", "imgsz"))
@@ -37,19 +37,20 @@ class UltralyticsDetector:
                 height, width = stated or (_USUAL_SIDE, _USUAL_SIDE)
         except (yaml.YAMLError, ValueError, TypeError):
             raise unknown from None
-        self._person = person_index(names, file.path)
+        self.classes = names or ["person"]
+        self._wanted = np.array([person_index(names, file.path)] if people_only else range(len(self.classes)))
         self._count, self._canvas = count or 1, (width, height)
         self.size = min(self._canvas)
         self._network = file.compile((self._count, height, width))
 
         shape = self._network(np.zeros((self._count, height, width, 3), np.uint8)).shape
-        if len(shape) != 3 or min(shape[1:]) < 5 + self._person:
+        if len(shape) != 3 or min(shape[1:]) < 5 + self._wanted[-1]:
             raise unknown
         if shape[2] == 6 and shape[1] <= _MOST_FINISHED_BOXES:
             self._decode = self._from_finished
         elif shape[1] < shape[2]:
             self._decode = self._from_v8
-        elif shape[2] >= 6 + self._person:
+        elif shape[2] >= 6 + self._wanted[-1]:
             self._decode = self._from_v5
         else:
             raise unknown
@@ -61,12 +62,12 @@ class UltralyticsDetector:
 
     def _from_v5(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A row per box: centre, size, objectness, classes."""
-        return from_centres(rows[:, :2], rows[:, 2:4]), rows[:, 4] * rows[:, 5 + self._person]
+        return from_centres(rows[:, :2], rows[:, 2:4]), rows[:, 4:5] * rows[:, 5 + self._wanted]
 
     def _from_v8(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A column per box: centre, size, classes."""
-        return from_centres(rows[:2].T, rows[2:4].T), rows[4 + self._person]
+        return from_centres(rows[:2].T, rows[2:4].T), rows[4 + self._wanted].T
 
     def _from_finished(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Exported with NMS inside. A row per box: corners, score, class."""
-        return rows[:, :4], rows[:, 4] * (rows[:, 5] == self._person)
+        return rows[:, :4], rows[:, 4:5] * (rows[:, 5:] == self._wanted)

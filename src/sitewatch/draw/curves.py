@@ -45,6 +45,29 @@ def trade_off_curves(curves: Mapping[str, Sequence[tuple[float, float]]]) -> byt
     return _png(figure)
 
 
+def size_plot(sizes: np.ndarray, anchors: np.ndarray | None = None) -> bytes:
+    figure = Figure(figsize=(5.5, 5), layout="constrained")
+    axes = figure.subplots()
+    shown = sizes[:: max(1, len(sizes) // 10_000)]
+    axes.scatter(*shown.T, s=8, alpha=min(0.7, 12 / len(shown) ** 0.5), linewidths=0, label="boxes")
+    if anchors is not None:
+        axes.scatter(*anchors.T, s=90, marker="x", color="crimson", label="anchors")
+    axes.set(xscale="log", yscale="log", xlabel="width in pixels", ylabel="height in pixels")
+    return _png(figure)
+
+
+def detection_curves(title: str, lines: Mapping[str, tuple[np.ndarray, np.ndarray, np.ndarray]]) -> bytes:
+    """For each model: recall, precision, and false boxes a picture."""
+    figure = Figure(figsize=(10, 3.8), layout="constrained")
+    left, right = figure.subplots(1, 2)
+    for name, (recall, precision, false_rate) in lines.items():
+        left.plot(100 * recall, 100 * precision, label=_literal(name))
+        right.plot(false_rate.clip(1e-3), 100 - 100 * recall, drawstyle="steps-post")
+    left.set(title=_literal(title), xlabel="recall (%)", ylabel="precision (%)", xlim=(0, 100), ylim=(0, 102))
+    right.set(xlim=(0.01, 10), xscale="log", xlabel="false boxes a picture", ylabel="miss rate (%)", ylim=(0, 102))
+    return _png(figure)
+
+
 def _literal(text: str) -> str:
     return text.replace("$", r"\$")
 

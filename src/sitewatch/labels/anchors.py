@@ -20,7 +20,7 @@ def cluster_anchors(
     10 pixels is as far from 20 as 100 is from 200.
     """
     if not len(sizes):
-        raise InputError("the training data holds no boxes")
+        raise InputError("the labels hold no boxes")
     points = sizes.astype(np.float64) if distance == "euclidean" else np.log(sizes.astype(np.float64))
     centres, _ = kmeans(points, min(count, len(points)), iter=5, seed=seed)
     anchors = np.resize(centres if distance == "euclidean" else np.exp(centres), (count, 2))
@@ -31,3 +31,9 @@ def anchor_fit(sizes: np.ndarray, anchors: np.ndarray) -> float:
     """The share of boxes that some anchor can reach."""
     ratios = sizes[:, None] / anchors
     return float((np.maximum(ratios, 1 / ratios).max(2).min(1) < MAX_RATIO).mean())
+
+
+def anchor_overlap(sizes: np.ndarray, anchors: np.ndarray) -> float:
+    """The mean IoU of a box with its best anchor, when both have one centre."""
+    shared = np.minimum(sizes[:, None], anchors).prod(2)
+    return float((shared / (sizes.prod(1)[:, None] + anchors.prod(1) - shared)).max(1).mean())

@@ -3,66 +3,110 @@
 import json
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-from pydantic import BaseModel, FiniteFloat
+from pydantic import BaseModel, ConfigDict, FiniteFloat
 
-from sitewatch.core.boxes import as_boxes
 from sitewatch.core.errors import InputError, SettingsError
-from sitewatch.core.images import read_size
-from sitewatch.core.sample import Dataset, Sample
+from sitewatch.core.sample import Dataset, Label
 from sitewatch.core.settings import validated
-from sitewatch.labels.paths import named_file
+from sitewatch.labels.collector import Collector, read_bytes, written
 
 
-class _Image(BaseModel):
-    id: int | str
+class _Record(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+
+class _Image(_Record):
+    id: str
     file_name: str
+    width: FiniteFloat | None = None
+    height: FiniteFloat | None = None
 
 
-class _Category(BaseModel):
-    id: int | str
+class _Category(_Record):
+    id: str
     name: str
 
 
-class _Annotation(BaseModel):
-    image_id: int | str
-    category_id: int | str
+class _Annotation(_Record):
+    image_id: str
+    category_id: str
     bbox: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
-    iscrowd: bool = False
+    iscrowd: bool | None = False
+    area: FiniteFloat | None = None
+    track_id: int | None = None
+    behaviour: str | None = None
+    score: FiniteFloat | None = None
 
 
-class _File(BaseModel):
+class _File(_Record):
     images: list[_Image]
     categories: list[_Category]
-    annotations: list[_Annotation] = []
+    annotations: list[dict[str, Any]] = []
 
 
-def read_coco(path: Path, images: Path | None = None) -> Dataset:
-    """Read a COCO file whose pictures are in `images`, or else beside it."""
+def read_coco(path: Path, into: Collector) -> None:
     try:
-        content = validated(_File, json.loads(path.read_bytes()), path)
-    except (OSError, ValueError) as error:
+        content = validated(_File, json.loads(read_bytes(path)), f"{path}: not a COCO file")
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not readable as JSON: {error}") from None
     except SettingsError as error:
         raise InputError(str(error)) from None
 
-    class_of = {str(category.id): index for index, category in enumerate(content.categories)}
+    names = {category.id: category.name for category in content.categories}
+    if len(names) < len(content.categories) or len({image.id for image in content.images}) < len(content.images):
+        raise InputError(f"{path}: two images, or two categories, have the same id")
+    into.declare(names.values())
     by_image = defaultdict(list)
     for annotation in content.annotations:
-        if str(annotation.category_id) not in class_of:
-            raise InputError(f"{path}: a box has category {annotation.category_id}, which is not listed")
-        by_image[str(annotation.image_id)].append(annotation)
-    if unlisted := by_image.keys() - {str(image.id) for image in content.images}:
-        raise InputError(f"{path}: a box belongs to image {min(unlisted)}, which is not listed")
-
-    samples = []
+        by_image[str(annotation.get("image_id"))].append(annotation)
     for image in content.images:
-        annotations = by_image[str(image.id)]
-        file = named_file(images or path.parent, image.file_name, path)
-        boxes = as_boxes([annotation.bbox for annotation in annotations])
-        boxes[:, 2:] += boxes[:, :2]
-        classes = np.array([class_of[str(annotation.category_id)] for annotation in annotations], np.intp)
-        crowds = np.array([annotation.iscrowd for annotation in annotations], bool)
-        samples.append(Sample(file, read_size(file), boxes, classes, crowds))
-    return Dataset(tuple(category.name for category in content.categories), samples)
+        with into.trying(path):
+            labels = [_label(each, names, image.file_name) for each in by_image.pop(image.id, [])]
+            into.add(path, image.file_name, labels, (int(image.width or 0), int(image.height or 0)))
+    into.faults += [f"{path}: a box belongs to image {unlisted}, which is not listed" for unlisted in by_image]
+
+
+def _label(values: dict[str, Any], names: dict[str, str], picture: str) -> Label:
+    try:
+        each = validated(_Annotation, values, f"a box in {picture}")
+    except SettingsError as error:
+        raise InputError(str(error)) from None
+    if each.category_id not in names:
+        raise InputError(f"a box in {picture} has category {each.category_id}, which is not listed")
+    x, y, width, height = each.bbox
+    box = x, y, x + width, y + height
+    return Label(
+        names[each.category_id], box, bool(each.iscrowd), each.track_id, each.behaviour or "", each.score, each.area
+    )
+
+
+def as_coco(dataset: Dataset) -> dict[str, Any]:
+    """Images and categories are numbered from 1, in order."""
+    numbers = {name: number for number, name in enumerate(dataset.classes, start=1)}
+    images, annotations = [], list[dict[str, Any]]()
+    for image_id, sample in enumerate(dataset.samples, start=1):
+        images.append(
+            {"id": image_id, "file_name": sample.image.name, "width": sample.size[0], "height": sample.size[1]}
+        )
+        for label in sample.labels:
+            x1, y1, x2, y2 = label.box
+            extras = {"track_id": label.id, "behaviour": label.behaviour or None, "score": label.score}
+            annotations.append(
+                {
+                    "id": len(annotations) + 1,
+                    "image_id": image_id,
+                    "category_id": numbers[label.name],
+                    "bbox": written((x1, y1, x2 - x1, y2 - y1)),
+                    "area": label.area or round((x2 - x1) * (y2 - y1), 2),
+                    "iscrowd": int(label.ignored),
+                    **{name: value for name, value in extras.items() if value is not None},
+                }
+            )
+    categories = [{"id": number, "name": name} for name, number in numbers.items()]
+    return {"info": {}, "images": images, "categories": categories, "annotations": annotations}
+
+
+def write_coco(dataset: Dataset, folder: Path) -> None:
+    (folder / "annotations.json").write_text(json.dumps(as_coco(dataset)))

@@ -2,22 +2,22 @@
 
 from pathlib import Path
 
-import numpy as np
-
-from sitewatch.core.boxes import as_boxes
 from sitewatch.core.errors import InputError
 from sitewatch.core.images import files_under, read_size
 from sitewatch.core.sample import Dataset, Sample
+from sitewatch.labels.collector import SPLITS
 
 
 def read_folders(root: Path) -> Dataset:
+    samples, faults = [], []
     files = files_under(root)
-    if not files or any(file.parent == root for file in files):
-        raise InputError(f"{root}: name a COCO .json, a YOLO .yaml, or a folder that holds one folder per class")
-    names = [file.relative_to(root).parts[0] for file in files]
-    classes = tuple(sorted(set(names)))
-    samples = [
-        Sample(file, read_size(file), as_boxes([]), np.zeros(0, np.intp), np.zeros(0, bool), (classes.index(name),))
-        for file, name in zip(files, names, strict=True)
-    ]
-    return Dataset(classes, samples)
+    for file in files:
+        folders = file.relative_to(root).parent.parts
+        split = SPLITS.get(folders[0].lower(), "") if folders else ""
+        if len(folders) <= bool(split) or folders[bool(split)] == "images":
+            raise InputError(f"{root}: it holds no label files, nor one folder of pictures for each class")
+        try:
+            samples.append(Sample(file, read_size(file), tags=(folders[bool(split)],), split=split))
+        except InputError as error:
+            faults.append(str(error))
+    return Dataset(tuple(sorted({sample.tags[0] for sample in samples})), samples, faults)

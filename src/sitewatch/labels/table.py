@@ -4,13 +4,15 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from sitewatch.core.errors import InputError
 
 MAX_BYTES = 1_000_000_000
+EXCEL_UTF8 = "\ufeff"
+_FORMULA = ("=", "+", "-", "@", "\t", "\r", "\n")
 _HEADER_WITHIN = 20
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)")
 
@@ -37,6 +39,12 @@ class Row:
             raise self.fault(column, "a number")
         return value
 
+    def amount(self, column: str) -> float:
+        """A number that may well be over a thousand."""
+        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", self.text(column)):
+            raise self.fault(column, "clear: write it without a thousands separator, or with a decimal point")
+        return self.number(column)
+
     def count(self, column: str) -> int:
         if not (whole := re.fullmatch(r"(\d+|[1-9]\d{0,2}(?:[,.\s']\d{3})+)([.,]0{1,2})?", self.text(column))):
             raise self.fault(column, "a whole number from 0")
@@ -54,9 +62,7 @@ class Row:
         """From `75.5`, `1:15.5` or `0:01:15.5`."""
         if clock := _CLOCK.fullmatch(self.text(column)):
             return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
-        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", self.text(column)):
-            raise self.fault(column, "clear: write it without a thousands separator, or with a decimal point")
-        if self.number(column) < 0:
+        if self.amount(column) < 0:
             raise self.fault(column, "a time from 0")
         return self.number(column)
 
@@ -95,4 +101,13 @@ def _row(place: str, header: list[str], cells: list[str]) -> Row | None:
         return None
     if any(cells[len(header) :]):
         raise InputError(f"{place}: more cells than the header has columns; a comma in a value needs quotes")
-    return Row(place, dict(zip(header, cells, strict=False)))
+    plain = (cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA) else cell for cell in cells)
+    return Row(place, dict(zip(header, plain, strict=False)))
+
+
+def csv_line(cells: Iterable[object]) -> str:
+    """Text that a spreadsheet would run as a formula gets the apostrophe that keeps it text."""
+    line = io.StringIO()
+    safe = (f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA) else cell for cell in cells)
+    csv.writer(line).writerow(safe)
+    return line.getvalue().removesuffix("\r\n") + "\n"

@@ -1,92 +1,135 @@
-"""YOLO text labels with a `data.yaml`, as Ultralytics and Roboflow lay them out."""
+"""YOLO text labels: with a `data.yaml`, as Ultralytics and Roboflow lay them out, or with Darknet's list of names."""
 
+from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 
-import numpy as np
+import yaml
 
-from sitewatch.core.boxes import as_boxes, from_centres
-from sitewatch.core.errors import InputError
-from sitewatch.core.images import files_under, read_size
-from sitewatch.core.sample import Dataset, Sample
+from sitewatch.core.errors import InputError, SettingsError
+from sitewatch.core.images import files_under
+from sitewatch.core.sample import Dataset, Label
 from sitewatch.core.settings import read_yaml
-
-_SPLIT_NAMES = {"val": ("val", "valid"), "valid": ("valid", "val")}
-_OVERSHOOT = 0.1
-"""Labelling tools leave fractions a little outside 0..1. Values further out are pixels, or a mistake."""
+from sitewatch.labels.collector import OVERSHOOT, SPLITS, Collector, number, read_lines
 
 
-def read_yolo(path: Path, split: str = "train") -> Dataset:
-    layout = read_yaml(path)
+def read_yolo_yaml(path: Path, into: Collector, only: str | None) -> None:
+    try:
+        layout = read_yaml(path)
+    except SettingsError as error:
+        raise InputError(str(error)) from None
     names = layout.get("names") if isinstance(layout, dict) else None
     if isinstance(names, dict):
         names = [names.get(str(index)) for index in range(len(names))]
     if not isinstance(names, list) or not names or not all(isinstance(name, str) for name in names):
         raise InputError(f"{path}: 'names' must list the classes, numbered from 0")
+    into.declare(names)
 
-    splits = _SPLIT_NAMES.get(split, (split,))
-    entry = next((layout[name] for name in splits if layout.get(name)), None)
-    if entry is None:
-        raise InputError(f"{path}: it has no '{split}' split")
-    samples = []
-    for stated in entry if isinstance(entry, list) else [entry]:
-        folder = _find_images(path, str(layout.get("path") or ""), str(stated), splits)
-        labels = _labels_beside(folder)
-        if not any(labels.rglob("*.txt")):
-            raise InputError(f"{path}: no label files in {labels}")
-        for image in files_under(folder):
-            samples.append(_read_sample(image, (labels / image.relative_to(folder)).with_suffix(".txt"), len(names)))
-    return Dataset(tuple(names), samples)
+    for key, split in SPLITS.items():
+        entry = layout.get(key) if only in (None, split) else None
+        for stated in entry if isinstance(entry, list) else filter(None, [entry]):
+            if place := _find_images(path, str(layout.get("path") or ""), str(stated), split):
+                _read_split(path, place, names, split, into)
+            elif only:
+                raise InputError(f"{path}: the folder {stated} is missing")
+            else:
+                into.remarks.append(f"{path}: the folder {stated} is missing")
 
 
-def _find_images(path: Path, root: str, stated: str, splits: tuple[str, ...]) -> Path:
-    """The stated folder, or else the longest tail of it beside the file: these paths rarely survive a copy."""
+def _read_split(path: Path, place: Path, names: Sequence[str], split: str, into: Collector) -> None:
+    """`place` is a folder of pictures, or a text file that lists them."""
+    images = files_under(place)
+    for name in filter(str.strip, read_lines(place) if place.is_file() else ()):
+        with into.trying(place):
+            if image := into.finder(path).find(name.strip()):
+                images.append(image)
+            else:
+                into.remarks.append(f"{place}: its picture {name} is missing")
+    files = [_label_file(image) for image in images]
+    if not any(file.exists() for file in files):
+        raise InputError(f"{path}: there are no label files for {place}")
+    for image, file in zip(images, files, strict=True):
+        with into.trying(file):
+            into.add(file, image, _labels(file, names) if file.exists() else [], fractions=True, split=split)
+
+
+def _find_images(path: Path, root: str, stated: str, split: str) -> Path | None:
+    """The stated place, or else the longest tail of it beside the file: these paths rarely survive a copy."""
+    spellings = [word for word, meaning in SPLITS.items() if meaning == split]
     parts = [part for part in PureWindowsPath(stated).parts if part != ".."]
     tails = [Path(*parts[start:]) for start in range(bool(PureWindowsPath(stated).anchor), len(parts))]
-    renamed = [Path(*(name if part in splits else part for part in tail.parts)) for tail in tails for name in splits]
+    renamed = [
+        Path(*(word if part in spellings else part for part in tail.parts)) for tail in tails for word in spellings
+    ]
     # A tail must still name the split, or `val/images` would be answered with every picture in `images`.
-    keeping = [tail for tail in renamed if tail == tails[0] or set(tail.parts) & set(splits)]
-    for folder in (*keeping, Path(root, stated)):
-        if (path.parent / folder).is_dir():
-            return path.parent / folder
-    raise InputError(f"{path}: the folder {stated} is missing")
+    keeping = [tail for tail in (*tails, *renamed) if tail == tails[0] or {*tail.parts, tail.stem} & set(spellings)]
+    return next((path.parent / each for each in (*keeping, Path(root, stated)) if (path.parent / each).exists()), None)
 
 
-def _labels_beside(images: Path) -> Path:
-    for folder in (images, *images.parents[:2]):
+def _label_file(image: Path) -> Path:
+    for folder in image.parents[:3]:
         if folder.name == "images" and folder.with_name("labels").is_dir():
-            return folder.with_name("labels") / images.relative_to(folder)
-    return images
+            return (folder.with_name("labels") / image.relative_to(folder)).with_suffix(".txt")
+    return image.with_suffix(".txt")
 
 
-def _read_sample(image: Path, labels: Path, class_count: int) -> Sample:
-    try:
-        lines = labels.read_text(encoding="utf-8-sig").splitlines() if labels.exists() else []
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"{labels}: not readable as UTF-8 text: {error}") from None
-    boxes, classes = [], []
-    for number, line in enumerate(lines, start=1):
-        if line.strip():
-            try:
-                index, box = _parse_row(line, class_count)
-            except ValueError as error:
-                raise InputError(f"{labels}, line {number}: {error}") from None
-            boxes.append(box)
-            classes.append(index)
-    size = read_size(image)
-    in_pixels = as_boxes(boxes).clip(0, 1) * np.array(size * 2, np.float32)
-    return Sample(image, size, in_pixels, np.array(classes, np.intp), np.zeros(len(classes), bool))
+def read_darknet(files: Sequence[Path], names_file: Path | None, into: Collector) -> None:
+    """Without a file of names, the classes are called by their numbers."""
+    names = [line.strip() for line in read_lines(names_file) if line.strip()] if names_file else None
+    into.declare(names or ())
+    labelled: dict[Path, Path] = {}
+    for file in files:
+        with into.trying(file):
+            if image := into.finder(file).find(str(file.with_suffix(".jpg").absolute())):
+                labelled[image] = file
+            into.add(file, image or file.stem, _labels(file, names), fractions=True)
+    folders = {image.parent: file for image, file in labelled.items()}
+    for folder, file in folders.items():
+        for image in files_under(folder):
+            if image not in labelled and image.parent == folder:
+                with into.trying(image):
+                    into.add(file, image, [])
 
 
-def _parse_row(line: str, class_count: int) -> tuple[int, np.ndarray]:
-    index, *numbers = map(float, line.split())
-    values = np.array(numbers)
-    if index not in range(class_count):
-        raise ValueError(f"class {index:g} is not one of the {class_count} in 'names'")
-    if not np.all((values >= -_OVERSHOOT) & (values <= 1 + _OVERSHOOT)):
-        raise ValueError("positions must be fractions of the picture, from 0 to 1")
-    if len(values) == 4:
-        return int(index), from_centres(values[:2], values[2:])
+def _labels(file: Path, names: Sequence[str] | None) -> list[Label]:
+    labels = []
+    for line_number, line in enumerate(read_lines(file), start=1):
+        try:
+            labels += [_label(line.split(), names)] if line.strip() else []
+        except InputError as error:
+            raise InputError(f"{file}, line {line_number}: {error}") from None
+    return labels
+
+
+def _label(cells: list[str], names: Sequence[str] | None) -> Label:
+    index, *values = (number(cell, "a value") for cell in cells)
+    if index < 0 or index % 1 or (names and index >= len(names)):
+        raise InputError(f"class {index:g} is not one of the {len(names or ())} that are named")
+    if not all(-OVERSHOOT <= value <= 1 + OVERSHOOT for value in values):
+        raise InputError("positions must be fractions of the picture, from 0 to 1")
+    name = names[int(index)] if names else str(int(index))
+    if len(values) in (4, 5):
+        x, y, width, height, *score = values
+        return Label(
+            name, (x - width / 2, y - height / 2, x + width / 2, y + height / 2), score=next(iter(score), None)
+        )
     if len(values) >= 6 and len(values) % 2 == 0:
-        corners = values.reshape(-1, 2)
-        return int(index), np.concatenate([corners.min(0), corners.max(0)])
-    raise ValueError("a row is a class followed by a box's four numbers or a polygon's points")
+        return Label(name, (min(values[::2]), min(values[1::2]), max(values[::2]), max(values[1::2])))
+    raise InputError("a row is a class followed by a box's four numbers or a polygon's points")
+
+
+def write_yolo(dataset: Dataset, folder: Path) -> None:
+    (folder / "labels").mkdir()
+    for sample in dataset.samples:
+        (width, height), lines = sample.size, []
+        for label in sample.labels:
+            x1, y1, x2, y2 = label.box
+            values = (x1 + x2) / 2 / width, (y1 + y2) / 2 / height, (x2 - x1) / width, (y2 - y1) / height
+            lines.append(
+                " ".join([str(dataset.classes.index(label.name)), *(f"{value:.6f}" for value in values)]) + "\n"
+            )
+        (folder / "labels" / f"{sample.image.stem}.txt").write_text("".join(lines))
+
+
+def write_yolo_yaml(classes: Sequence[str], splits: Sequence[str], folder: Path) -> None:
+    layout = {split or "train": f"{split}/images".lstrip("/") for split in splits} | {"names": dict(enumerate(classes))}
+    (folder / "data.yaml").write_text(yaml.safe_dump(layout, sort_keys=False, allow_unicode=True), encoding="utf-8")

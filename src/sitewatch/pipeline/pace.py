@@ -9,9 +9,9 @@ class Pace:
         self._seconds = seconds
         self._last: float | None = None
 
-    def due(self, time: float) -> bool:
+    def due(self, time: float, exact: bool = False) -> bool:
         # A frame that is a little early is nearer to the mark than the next would be.
-        if self._last is not None and time - self._last < 0.9 * self._seconds:
+        if self._last is not None and time - self._last < (self._seconds - 1e-4 if exact else 0.9 * self._seconds):
             return False
         self._last = time
         return True

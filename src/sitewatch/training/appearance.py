@@ -85,9 +85,9 @@ def _crops(recipe: AppearanceRecipe) -> tuple[list[np.ndarray], list[np.ndarray]
                 f"{source.labels}: 'crops' must name its class of people, of {', '.join(dataset.classes)}"
             )
         for sample in dataset.samples:
-            width, height = sides(sample.boxes).T
-            people = (sample.classes == dataset.classes.index(source.crops)) & ~sample.ignored
-            boxes = sample.boxes[people & (height >= LEAST_HEIGHT) & (height >= 1.3 * width)]
+            people = sample.of_class(source.crops)
+            width, height = sides(people.boxes).T
+            boxes = people.boxes[~people.ignored & (height >= LEAST_HEIGHT) & (height >= 1.3 * width)]
             if len(boxes) and len(train) < MOST_CROPS:
                 image = read_image(sample.image)
                 (val if held_out(sample.image, recipe.holdout) else train).extend(_kept(image, box) for box in boxes)

@@ -11,7 +11,7 @@ from sitewatch.core.boxes import Box, Size, as_box, inside, sides
 from sitewatch.core.crops import cut, upper_bodies
 from sitewatch.core.errors import SettingsError
 from sitewatch.core.images import read_image
-from sitewatch.core.sample import Sample
+from sitewatch.core.sample import UNLABELLED, Sample
 from sitewatch.training.recipe import Recipe, Source
 
 LEAST_CROP = 90
@@ -56,8 +56,8 @@ class Corpus:
 
 
 def read_corpus(recipe: Recipe) -> Corpus:
-    train = [example for source in recipe.train for example in _read_source(source, recipe)]
-    val = [example for source in recipe.val for example in _read_source(source, recipe)]
+    train = [example for source in recipe.train for example in _read_source(source, recipe, "train")]
+    val = [example for source in recipe.val for example in _read_source(source, recipe, "val")]
     if not recipe.val:
         val = [example for example in train if held_out(example.image, recipe.holdout)]
         train = [example for example in train if not held_out(example.image, recipe.holdout)]
@@ -71,8 +71,8 @@ def held_out(image: Path, share: float) -> bool:
     return zlib.crc32(image.stem.partition(".rf.")[0].encode(errors="replace")) < share * 2**32
 
 
-def _read_source(source: Source, recipe: Recipe) -> list[Example]:
-    dataset = source.read(recipe.data_folder)
+def _read_source(source: Source, recipe: Recipe, split: str) -> list[Example]:
+    dataset = source.read(recipe.data_folder, split)
     pairs = source.classes
     if pairs is None:
         pairs = {name: name for name in dataset.classes if name in recipe.classes}
@@ -80,32 +80,35 @@ def _read_source(source: Source, recipe: Recipe) -> list[Example]:
         raise SettingsError(
             f"{source.labels} has the classes {', '.join(dataset.classes)}: pair them with the model's under 'classes'"
         )
-    ours = np.array([recipe.classes.index(pairs[name]) if name in pairs else -1 for name in dataset.classes])
+    ours = {theirs: recipe.classes.index(name) for theirs, name in pairs.items()}
     known = np.isin(recipe.classes, [*pairs.values(), *source.absent])
     every = np.arange(len(recipe.classes))
 
     examples = []
     parts: list[tuple[Sample, Box | None]] = [(sample, None) for sample in dataset.samples]
     if source.crops:
-        parts = [crop for sample in dataset.samples for crop in _crops(sample, dataset.classes.index(source.crops))]
+        parts = [crop for sample in dataset.samples for crop in _crops(sample, source.crops)]
     for sample, window in parts:
-        classes = ours[sample.classes]
-        tagged = np.isin(every, ours[list(sample.tags)])
+        unlabelled = [replace(each, name=name) for each in sample.of_class(UNLABELLED).labels for name in pairs]
+        sample = replace(sample, labels=[each for each in (*sample.labels, *unlabelled) if each.name in ours])
+        classes = np.array([ours[label.name] for label in sample.labels], np.intp)
+        tagged = np.isin(every, [ours[name] for name in sample.tags if name in ours])
         present = tagged | np.isin(every, classes[~sample.ignored])
         doubtful = ~present & np.isin(every, classes[sample.ignored])
         presence = np.where(known & ~doubtful, present, np.nan)
-        truth = Truth(sample.boxes, classes, sample.ignored, known & ~tagged, presence).keeping(classes >= 0)
+        truth = Truth(sample.boxes, classes, sample.ignored, known & ~tagged, presence)
         weight = source.weight * (1 if present.any() else recipe.empty_weight)
         examples.append(Example(sample.image, sample.size, truth, weight, source.rebox, window))
     return examples
 
 
-def _crops(sample: Sample, person: int) -> Iterator[tuple[Sample, Box]]:
+def _crops(sample: Sample, person: str) -> Iterator[tuple[Sample, Box]]:
     """Each person's upper body. A cup in it may or may not be drunk from, so its box is marked as ignored."""
-    for window in upper_bodies(sample.boxes[(sample.classes == person) & ~sample.ignored], sample.size):
+    people = sample.of_class(person)
+    for window in upper_bodies(people.boxes[~people.ignored], sample.size):
         width, height = sides(window).astype(int).tolist()
         if min(width, height) >= LEAST_CROP:
             held = inside(sample.boxes, window[None])[:, 0] > 0.5
-            boxes = sample.boxes[held] - np.tile(window[:2], 2)
-            crop = Sample(sample.image, (width, height), boxes, sample.classes[held], np.ones(len(boxes), bool))
-            yield crop, as_box(window)
+            moved = zip(sample.labels, sample.boxes - np.tile(window[:2], 2), held, strict=True)
+            labels = [replace(label, box=as_box(box), ignored=True) for label, box, is_held in moved if is_held]
+            yield Sample(sample.image, (width, height), labels), as_box(window)

@@ -1,5 +1,6 @@
 """The settings of one training run."""
 
+import logging
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -13,6 +14,7 @@ from sitewatch.core.settings import Settings, read_yaml, validated
 from sitewatch.labels import read_labels
 from sitewatch.networks.presets import NetworkSpec
 
+_LOG = logging.getLogger(__name__)
 Chance = Annotated[float, Field(ge=0, le=1)]
 Side = Annotated[int, Field(ge=2 * STRIDE, le=4096, multiple_of=STRIDE)]
 
@@ -21,9 +23,10 @@ class Source(Settings):
     """One labelled data set, and how its classes relate to the model's."""
 
     labels: Path
-    """A COCO file, a YOLO `data.yaml` or a folder of class folders."""
+    """A file or folder in any format that `read_labels` knows."""
     images: Path | None = None
-    split: str = "train"
+    split: str | None = None
+    """If the labels have splits. By default `train` under `train`, and `val` under `val`."""
     classes: dict[str, str] | None = None
     """Its class names to the model's. By default equal names are paired. The rest are left out."""
     absent: tuple[str, ...] = ()
@@ -36,8 +39,11 @@ class Source(Settings):
     """How often its pictures are drawn, against those of other sources."""
     credit: str = ""
 
-    def read(self, data_folder: Path) -> Dataset:
-        return read_labels(data_folder / self.labels, self.images and data_folder / self.images, self.split)
+    def read(self, data_folder: Path, split: str = "train") -> Dataset:
+        dataset = read_labels(data_folder / self.labels, self.images and data_folder / self.images, self.split or split)
+        if dataset.remarks:
+            _LOG.warning("%s (remarks: %d; see 'sitewatch data check')", dataset.remarks[0], len(dataset.remarks))
+        return dataset.pictured()
 
 
 def credits(sources: Iterable[Source]) -> tuple[str, ...]:

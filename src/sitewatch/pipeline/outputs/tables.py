@@ -1,9 +1,7 @@
 """The text files, which grow line by line as the source is watched."""
 
-import csv
-import io
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import asdict
 from pathlib import Path
@@ -12,21 +10,12 @@ from sitewatch.core.event import Event
 from sitewatch.core.files import LineFile
 from sitewatch.core.observations import Track
 from sitewatch.detect.behaviours import BehaviourModel
+from sitewatch.labels.table import EXCEL_UTF8, csv_line
 from sitewatch.pipeline.analysis import Result
 from sitewatch.track.hindsight import Hindsight
 
 _BOX = ("x1", "y1", "x2", "y2")
 _EVENT_COLUMNS = ("id", "source", "kind", "start", "end", "score", *_BOX, "track_id", "scope", "reason", "zone")
-_EXCEL_UTF8 = "\ufeff"
-
-
-def csv_line(cells: Iterable[object]) -> str:
-    """Text that a spreadsheet would run as a formula gets the apostrophe that keeps it text."""
-    line = io.StringIO()
-    risky = ("=", "+", "-", "@", "\t", "\r", "\n")
-    safe = (f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(risky) else cell for cell in cells)
-    csv.writer(line).writerow(safe)
-    return line.getvalue().removesuffix("\r\n") + "\n"
 
 
 def _mot_lines(index: int, tracks: Sequence[Track]) -> str:
@@ -45,7 +34,7 @@ class Tables:
             return self._files.enter_context(closing(LineFile(folder / name, header)))
 
         self._events = opened("events.jsonl")
-        self._sheet = opened("events.csv", _EXCEL_UTF8 + csv_line(_EVENT_COLUMNS))
+        self._sheet = opened("events.csv", EXCEL_UTF8 + csv_line(_EVENT_COLUMNS))
         self._tracks = opened("tracks.txt")
         self._motion = opened("motion.csv", "frame,time,score,threshold\n")
         self._regions = opened("regions.csv", csv_line(["frame", "time", "scope", *_BOX]))

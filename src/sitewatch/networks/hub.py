@@ -1,0 +1,32 @@
+"""A detector from the model hub, such as DETR, for labelling and as a yardstick."""
+
+import numpy as np
+import torch
+from transformers import AutoImageProcessor, AutoModelForObjectDetection
+from transformers.utils.logging import disable_progress_bar, set_verbosity_error
+
+from sitewatch.core.detections import Detections
+from sitewatch.core.errors import SettingsError
+
+
+class HubDetector:
+    def __init__(self, name: str) -> None:
+        disable_progress_bar()
+        set_verbosity_error()
+        try:
+            self._processor = AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
+            self._model = AutoModelForObjectDetection.from_pretrained(
+                name, use_safetensors=True, trust_remote_code=False
+            )
+        except (OSError, ValueError) as error:
+            cause = str(error).partition("\n")[0]
+            raise SettingsError(f"{name}: neither a model file nor a detector on the hub: {cause}") from None
+        labels = self._model.config.id2label
+        self.classes = tuple(labels.get(index, "") for index in range(max(labels) + 1))
+
+    @torch.no_grad()
+    def __call__(self, image: np.ndarray, min_score: float) -> Detections:
+        given = self._processor(images=np.array(image), input_data_format="channels_last", return_tensors="pt")
+        (found,) = self._processor.post_process_object_detection(self._model(**given), min_score, [image.shape[:2]])
+        boxes = found["boxes"].numpy().clip(0, image.shape[1::-1] * 2).astype(np.float32)
+        return Detections(boxes, found["scores"].numpy(), found["labels"].numpy())
