@@ -58,5 +58,5 @@ augment:
   compress: 0.2
 
 schedule:
-  epochs: 5
+  epochs: 4
   frozen_epochs: 0

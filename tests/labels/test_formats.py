@@ -113,6 +113,8 @@ def test_our_csv_as_a_spreadsheet_saves_it(tmp_path):
         [Label("person", (1.5, 2, 30, 40), id=7, behaviour="phone")],
         [],
     ]
+    (tmp_path / "labels.csv").write_text(text + "b.jpg;Person ;1;2;3;4")
+    assert read_labels(tmp_path).classes == ("person",)
     (tmp_path / "labels.csv").write_text(text.replace(";30;", ";1,300;"))
     with pytest.raises(InputError, match=r"line 5: xmax is '1,300', not clear"):
         read_labels(tmp_path)

@@ -127,3 +127,6 @@ def test_mot_truth_knows_which_rows_count(tmp_path):
     rows = read_mot(tmp_path / "gt.txt")
     assert (rows.counted.tolist(), rows.distracting.tolist()) == ([1, 0, 1, 0], [0, 1, 0, 0])
     assert rows.boxes[0].tolist() == [1, 2, 4, 6]
+    (tmp_path / "gt.txt").write_text("1,,1,2,3,4,1,1,0.5")
+    with pytest.raises(InputError, match="line 1"):
+        read_mot(tmp_path / "gt.txt")

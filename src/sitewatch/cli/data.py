@@ -62,13 +62,8 @@ def check(
     faults, leaks = findings.dataset.faults, findings.leaks
     options.say_some(dataset.remarks)
     options.say_some(faults, complain)
-    options.say_some(
-        [
-            f"the same picture is in {' and '.join(f'{each.split} ({each.image.name})' for each in group[:4])}"
-            for group in leaks
-        ],
-        complain,
-    )
+    places = ({each.split: f"{each.split} ({each.image.name})" for each in group}.values() for group in leaks)
+    options.say_some([f"the same picture is in {' and '.join(each)}" for each in places], complain)
     say(
         f"broken: {len(faults)}; blurred: {len(findings.blurred)}; groups of near-duplicates: "
         f"{len(findings.duplicates)}; leaks between splits: {len(leaks)}"

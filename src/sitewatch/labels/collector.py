@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
+from unicodedata import normalize
 
 from sitewatch.core.boxes import Box, Size
 from sitewatch.core.errors import InputError
@@ -24,12 +25,17 @@ class Collector:
         self.root, self.images = root, images
         self.faults: list[str] = []
         self.remarks: list[str] = []
-        self._classes: dict[str, None] = {}
+        self._classes: dict[str, str] = {}
         self._samples: dict[Path, Sample] = {}
         self._finders: dict[Path, PictureFinder] = {}
 
     def declare(self, classes: Iterable[str]) -> None:
-        self._classes |= dict.fromkeys(classes)
+        for name in classes:
+            self._spelling(name)
+
+    def _spelling(self, name: str) -> str:
+        """`Person` and `person.` are slips for `person`, not more classes. The first spelling stands."""
+        return self._classes.setdefault(normalize("NFKC", name).casefold().strip(" ."), name.strip())
 
     def finder(self, file: Path) -> PictureFinder:
         """For the pictures that a label file names."""
@@ -77,14 +83,13 @@ class Collector:
         kept = list(dict.fromkeys(filter(None, placed)))
         if len(kept) < sum(map(bool, placed)):
             self.remarks.append(f"{file}: in {image.name} a box is given twice")
-        self.declare(label.name for label in kept)
         sample = Sample(image, size, kept, split=self._split_of(file) if split is None else split)
         if (earlier := self._samples.get(image)) and earlier.split == sample.split:
             raise InputError(f"{image.name} is labelled twice")
         self._samples[image / sample.split if earlier else image] = sample
 
     def dataset(self) -> Dataset:
-        return Dataset(tuple(self._classes), list(self._samples.values()), self.faults, self.remarks)
+        return Dataset(tuple(self._classes.values()), list(self._samples.values()), self.faults, self.remarks)
 
     def _placed(self, label: Label, size: Size, fractions: bool, place: str) -> Label | None:
         width, height = size if min(size) > 0 else (math.inf, math.inf)
@@ -92,7 +97,7 @@ class Collector:
         (x1, x2), (y1, y2) = sorted((x1, x2)), sorted((y1, y2))
         box: Box = max(x1, 0), max(y1, 0), min(x2, width), min(y2, height)
         if box[0] < box[2] and box[1] < box[3]:
-            return replace(label, box=box)
+            return replace(label, name=self._spelling(label.name), box=box)
         self.remarks.append(f"{place} a {label.name} box is empty or off the picture, and is left out")
         return None
 

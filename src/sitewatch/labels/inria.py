@@ -11,7 +11,7 @@ _PAIR = r"\(\s*(\S+?)\s*,\s*(\S+?)\s*\)"
 
 
 def read_inria(path: Path, into: Collector) -> None:
-    text = read_bytes(path).decode("latin-1")
+    text = read_bytes(path).decode("latin-1").replace("\r", "\n")
     picture, size = re.search(r'Image filename\s*:\s*"(.+)"', text), re.search(r":\s*(\d+) x (\d+) x", text)
     boxes = re.findall(rf'Bounding box for object \d+ "(?:PAS)?(.+?)".*:\s*{_PAIR}\s*-\s*{_PAIR}', text)
     if not picture or not size or len(boxes) != text.count("Bounding box for"):

@@ -54,8 +54,8 @@ def read_mot(path: Path) -> MotRows:
 
 def _parse(line: str) -> list[float]:
     """Six numbers, the flag and the class. Only the nine-column editions have a class."""
-    separated = line.replace(",", ".").replace(";", " ").replace("\t", " ") if {";", "\t"} & set(line) else line
-    values = [float(cell.strip('"')) for cell in separated.replace(",", " ").split()]
+    delimiter = next((mark for mark in ";\t," if mark in line), None)
+    values = [float(cell.strip(' "').replace(",", ".")) for cell in line.rstrip(" \t,;").split(delimiter)]
     if len(values) < 6 or not np.isfinite(values).all():
         raise ValueError
     class_id = values[7] if len(values) == 9 and values[7] > 0 else PEDESTRIAN
