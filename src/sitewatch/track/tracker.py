@@ -40,7 +40,7 @@ TRACKERS: dict[TrackerName, TrackerSettings] = {
     "default": TrackerSettings(
         overlap_first,
         faint=0.3,
-        founding=0.08,
+        founding=0.25,
         confirming_hits=3,
         confirming_seconds=0.35,
         memory=4.0,
