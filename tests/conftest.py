@@ -12,6 +12,8 @@ from programs import Postgres
 from sitewatch.cli import main
 from sitewatch.store.database import Store
 
+os.environ["OMP_NUM_THREADS"] = "1"  # The tests run in several processes, whose threads would fight for the cores.
+
 DATA = Path(os.environ.get("SITEWATCH_DATA", Path(__file__).resolve().parents[2] / "shared/data"))
 
 

@@ -24,10 +24,10 @@ def panic(data, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def phone(data, tmp_path_factory):
-    out = tmp_path_factory.mktemp("phone")
+def drink(data, tmp_path_factory):
+    out = tmp_path_factory.mktemp("drink")
     assert (
-        app(["watch", str(data / "clips/phone-seated.mp4"), "--out", str(out), "--no-render"], standalone_mode=False)
+        app(["watch", str(data / "clips/drink-seated.mp4"), "--out", str(out), "--no-render"], standalone_mode=False)
         == 0
     )
     return out
@@ -60,12 +60,12 @@ def test_a_panic_is_the_same_event_at_other_frame_rates(data, panic, tmp_path, f
     )
 
 
-def test_a_phone_call_is_one_event_and_a_face_is_none(phone):
-    assert [event["kind"] for event in events_in(phone / "phone-seated")] == ["phone"]
+def test_two_sips_are_one_event_and_a_face_is_none(drink):
+    assert [event["kind"] for event in events_in(drink / "drink-seated")] == ["drink"]
 
 
-def test_a_replay_under_the_same_thresholds_gives_the_same_events(panic, phone):
-    for folder in (panic / "umn01", phone / "phone-seated"):
+def test_a_replay_under_the_same_thresholds_gives_the_same_events(panic, drink):
+    for folder in (panic / "umn01", drink / "drink-seated"):
         run = FinishedRun(folder)
         assert [astuple(event)[:5] for event in run.replayed({})] == [astuple(event)[:5] for event in run.events]
 

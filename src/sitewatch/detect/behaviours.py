@@ -80,6 +80,10 @@ class BehaviourModel:
         """The detector's best score for each class."""
         return self._detector.rows(crop)[0][:, 4:].max(0)
 
+    def is_calm(self, first: np.ndarray) -> bool:
+        """Whether no behaviour has a tenth of its threshold."""
+        return all(score < self.thresholds[name] / 10 for name, score in self.by_name(first).items())
+
     def suspicion(self, first: np.ndarray) -> float:
         """From 1 up, these first scores call for a second look."""
         return float((first[self._checked] / self._suspect_from).max(initial=0))

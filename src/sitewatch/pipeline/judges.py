@@ -14,13 +14,15 @@ from sitewatch.track.colours import SAME_PERSON, colour_histograms
 from sitewatch.track.tracker import Tracker, TrackerSettings
 
 LOOK_SECONDS = 0.45
+CALM_SECONDS = 0.95
+"""The wait after a look that showed nothing suspect."""
 FORGET_SECONDS = 10.0
 MOST_LOOKS = 12
 """On one frame. In a larger crowd, those who have waited longest go first."""
-SECOND_LOOKS = 2.0
+SECOND_LOOKS = 1.5
 """For each second of video, since one costs as much as ten first looks. Between them a person's latest one stands."""
-URGENT = 25.0
-"""Suspicion times seconds unchecked. At this, a person may borrow a whole second of that ration."""
+WORTH_IT, URGENT = 8.0, 50.0
+"""Suspicion times seconds unchecked: what earns a second look, and what may borrow a second of the ration."""
 
 
 class Judge(Protocol):
@@ -31,21 +33,21 @@ class Judge(Protocol):
 
 
 class CropJudge:
-    """Looks at each person's upper body, at the source's resolution, about twice a second."""
+    """Looks at each person's upper body, at the source's resolution, once or twice a second."""
 
     def __init__(self, model: BehaviourModel) -> None:
         self._model = model
-        self._looked_at: dict[int, float] = {}
+        self._due: dict[int, float] = {}
         self._second: dict[int, tuple[float, np.ndarray]] = {}
         """When each person last had a second look, and what it said."""
         self._next_second_look = -np.inf
 
     def look(self, frame: Frame, people: Sequence[Track]) -> list[Look]:
         model, time = self._model, frame.time
-        self._looked_at = {track_id: at for track_id, at in self._looked_at.items() if time - at < FORGET_SECONDS}
+        self._due = {track_id: at for track_id, at in self._due.items() if time - at < FORGET_SECONDS}
         self._second = {track_id: look for track_id, look in self._second.items() if time - look[0] < FORGET_SECONDS}
-        waited = {person.id: time - self._looked_at.get(person.id, -np.inf) for person in people}
-        due = sorted((each for each in people if waited[each.id] >= LOOK_SECONDS), key=lambda each: -waited[each.id])
+        late = {person.id: time - self._due.get(person.id, -np.inf) for person in people}
+        due = sorted((each for each in people if late[each.id] >= 0), key=lambda each: -late[each.id])
         boxes = as_boxes([person.box for person in due])
         large, windows = large_enough(boxes), upper_bodies(boxes, frame.size)
 
@@ -57,7 +59,8 @@ class CropJudge:
             for track_id, values in first.items()
         }
         looked = [person for person, judged in zip(due, large, strict=True) if person.id in scores or not judged]
-        self._looked_at |= {person.id: time for person in looked}
+        calm = {track_id for track_id, values in first.items() if model.is_calm(values)}
+        self._due |= {person.id: time + (CALM_SECONDS if person.id in calm else LOOK_SECONDS) for person in looked}
         return [Look(person.id, person.box, scores.get(person.id)) for person in looked]
 
     def _look_again(self, time: float, crops: dict[int, np.ndarray], first: dict[int, np.ndarray]) -> None:
@@ -68,7 +71,7 @@ class CropJudge:
             if (suspicion := self._model.suspicion(scores)) >= 1
         }
         for track_id in sorted(urgency, key=urgency.__getitem__, reverse=True):
-            if time + min(urgency[track_id] / URGENT, 1) >= self._next_second_look:
+            if urgency[track_id] >= WORTH_IT and time + min(urgency[track_id] / URGENT, 1) >= self._next_second_look:
                 self._second[track_id] = time, self._model.second_look(crops[track_id])
                 self._next_second_look = max(self._next_second_look, time) + 1 / SECOND_LOOKS
 

@@ -16,7 +16,7 @@ export async function request(path, method = "GET", body = undefined) {
     const why = error instanceof TypeError ? "the service does not answer" : error.message;
     Object.assign(failure, { textContent: `${method === "GET" ? "Failed" : "Not saved"}: ${why}.`, hidden: false });
     failure.dataset.path = path;
-    throw error;
+    throw Object.assign(error, { shown: true });
   }
 }
 
@@ -29,3 +29,5 @@ export async function repeat(seconds, job) {
     await pause(seconds);
   }
 }
+
+addEventListener("unhandledrejection", (rejection) => rejection.reason?.shown && rejection.preventDefault());
