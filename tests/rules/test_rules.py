@@ -107,6 +107,16 @@ def test_changing_the_rules_ends_only_the_events_of_those_that_are_gone():
     assert ([event.rule for event in ended], [event.rule for event in rules.ongoing]) == (["phone in left"], ["phone"])
 
 
+@pytest.mark.parametrize(
+    ("gap", "box", "expected"),
+    [(1, (15, 10, 35, 100), [(1, 2)]), (3, (15, 10, 35, 100), [(1,), (2,)]), (1, (15, 90, 20, 100), [(1,), (2,)])],
+)
+def test_a_broken_track_in_a_zone_is_still_one_event(gap, box, expected):
+    first = [Moment(time, (100, 100), [Track(1, ON_THE_LEFT, 0.9)]) for time in range(3)]
+    second = [Moment(2 + gap + time, (100, 100), [Track(2, box, 0.9)]) for time in range(3)]
+    assert [event.track_ids for event in events_of(first + second, zones=LEFT)] == expected
+
+
 def test_hours():
     hours = [hour for hour in range(24) if within("22:30 \u2013 2, 12-13", datetime(2026, 1, 1, hour))]
     assert hours == [0, 1, 12, 23]

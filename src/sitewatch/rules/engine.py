@@ -1,6 +1,7 @@
 """Applies one camera's rules to what is seen, moment by moment."""
 
 import itertools
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -19,6 +20,7 @@ PATIENCE = {
     "loiter": Patience(seconds=30, lapse=5, quiet=10),
     "camera": Patience(seconds=10, lapse=2, quiet=3),
 }
+HANDOVER_SECONDS = 2.0
 DOINGS = {"phone": "seems to be using a phone", "smoke": "seems to be smoking", "drink": "seems to be drinking"}
 
 
@@ -46,11 +48,13 @@ class RuleEngine:
         self._source, self._rules, self._zones, self._thresholds = source, rules, zones, thresholds
         self._episodes: dict[_Subject, Episode] = {}
         self._cool_until: dict[Rule, float] = {}
+        self._newest_track = 0
         self._ids = itertools.count(1)
 
     def update(self, moment: Moment) -> list[Event]:
         """Take in a moment, and return the events that are over."""
         ended = self._end([key for key, episode in self._episodes.items() if episode.over(moment.time)])
+        self._hand_over(moment)
         for rule in self._rules:
             now = moment.wall_clock
             if rule.hours and now and not within(rule.hours, now.astimezone(rule.timezone) if rule.timezone else now):
@@ -70,6 +74,18 @@ class RuleEngine:
     @property
     def ongoing(self) -> list[Event]:
         return [self._event(key, episode) for key, episode in self._episodes.items() if episode.id]
+
+    def _hand_over(self, moment: Moment) -> None:
+        """A track that starts just where one in a zone was lost is most likely the same person, and the same event."""
+        present = {person.id for person in moment.people}
+        for person in (person for person in moment.people if person.id > self._newest_track):
+            for (rule, track_id), episode in list(self._episodes.items()):
+                lost = track_id not in present and moment.time - episode.end <= HANDOVER_SECONDS
+                takes_over = lost and episode.id and rule.kind in ZONE_KINDS and (rule, person.id) not in self._episodes
+                if takes_over and track_id and (box := episode.latest.box) and _within_a_stride(box, person.box):
+                    episode.track_ids.add(track_id)
+                    self._episodes[rule, person.id] = self._episodes.pop((rule, track_id))
+        self._newest_track = max([self._newest_track, *present])
 
     def _sightings(self, rule: Rule, moment: Moment) -> Iterator[tuple[int | None, Sighting | None]]:
         """For each subject that was looked at, a sighting, or None if the look showed nothing."""
@@ -140,8 +156,12 @@ class RuleEngine:
             raised=round(episode.raised, 3),
             rule=str(rule),
             zone=rule.zone,
-            track_ids=tuple(sorted(episode.track_ids)) if track_id is None else (track_id,),
+            track_ids=tuple(sorted(episode.track_ids | ({track_id} if track_id else set()))),
         )
+
+
+def _within_a_stride(first: Box, second: Box) -> bool:
+    return math.dist(first[:2], second[:2]) < 0.7 * (first[3] - first[1])
 
 
 def patience_of(rule: Rule) -> Patience:

@@ -37,13 +37,13 @@ class Episode:
         self.id: int | None = None
         """Given when it becomes an event."""
         self.raised = self.start = self.end = first.time
-        self.best = first
+        self.best = self.latest = first
         self.track_ids = set(first.track_ids)
         self._patience, self._looks, self._sightings = patience, 1, 1
         self._global = int(first.scope == "global")
 
     def see(self, sighting: Sighting) -> None:
-        self.end = sighting.time
+        self.end, self.latest = sighting.time, sighting
         self._looks += 1
         self._sightings += 1
         self._global += sighting.scope == "global"
