@@ -12,9 +12,11 @@ from PIL import Image
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
+from sitewatch.core.images import read_image
 from sitewatch.core.sample import Label
 from sitewatch.labels import read_labels
 from sitewatch.labels.merging import merge
+from sitewatch.pipeline.finders import load_finder
 
 
 def write_csv(folder, pictures):
@@ -158,23 +160,18 @@ def test_eval_boxes_agrees_with_pycocotools_and_compares_models(cli, tmp_path, d
 
     coco = COCO(tmp_path / "set/labels.json")
     (person,) = coco.getCatIds(["person"])
-    results = [
-        {
-            "image_id": ids[line["image"][4:]],
-            "category_id": person,
-            "score": each["score"],
-            "bbox": [x1, y1, x2 - x1, y2 - y1],
-        }
-        for line in cli("detect", "set", "--min-score", 0.001, "--no-second-look").lines()
-        for each in line["people"]
-        for x1, y1, x2, y2 in [each["box"]]
-    ]
+    results, finder = [], load_finder("people")
+    for name, image_id in ids.items():
+        found = finder.detect(read_image(tmp_path / "set" / name), 0.001)
+        for (x1, y1, x2, y2), score in zip(found.boxes.tolist(), found.scores.tolist(), strict=True):
+            box = [x1, y1, x2 - x1, y2 - y1]
+            results.append({"image_id": image_id, "category_id": person, "score": score, "bbox": box})
     scoring = COCOeval(coco, coco.loadRes(results), "bbox")
     scoring.params.catIds = [person]
     for step in (scoring.evaluate, scoring.accumulate, scoring.summarize):
         step()
     figures = [ours["classes"]["person"][name] for name in ("AP", "AP50", "AP75", "small", "medium", "large")]
-    assert figures == pytest.approx(100 * scoring.stats[:6], abs=0.5)  # `detect` rounds its boxes.
+    assert figures == pytest.approx((100 * scoring.stats[:6]).tolist(), abs=0.01)
     assert ours["AP50 interval"][0] < figures[1] < ours["AP50 interval"][1]
     assert theirs["gain interval"][0] < theirs["mean"]["AP50"] - figures[1] < theirs["gain interval"][1]
     assert ("Left out" in ran.out, "Caltech" in ran.out) == (True, True)

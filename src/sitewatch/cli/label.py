@@ -33,7 +33,7 @@ def label(
         for path in (given.is_dir() and files_under(given, IMAGE_SUFFIXES | VIDEO_SUFFIXES)) or [given]
     ]
     pictures = {path.parent for path in paths if path.suffix.lower() in IMAGE_SUFFIXES}
-    drawn = labels and options.read_dataset(labels, pictures.pop() if len(pictures) == 1 else None)
+    drawn = options.read_dataset(labels, pictures.pop() if len(pictures) == 1 else None) if labels else None
     job, failed = Labelling(options.any_finder(model), classes or [], min_score, drawn, out), False
     try:
         with progress_bars() as report:

@@ -49,9 +49,9 @@ def size_plot(sizes: np.ndarray, anchors: np.ndarray | None = None) -> bytes:
     figure = Figure(figsize=(5.5, 5), layout="constrained")
     axes = figure.subplots()
     shown = sizes[:: max(1, len(sizes) // 10_000)]
-    axes.scatter(*shown.T, s=8, alpha=min(0.7, 12 / len(shown) ** 0.5), linewidths=0, label="boxes")
+    axes.scatter(shown[:, 0], shown[:, 1], s=8, alpha=min(0.7, 12 / len(shown) ** 0.5), linewidths=0, label="boxes")
     if anchors is not None:
-        axes.scatter(*anchors.T, s=90, marker="x", color="crimson", label="anchors")
+        axes.scatter(anchors[:, 0], anchors[:, 1], s=90, marker="x", color="crimson", label="anchors")
     axes.set(xscale="log", yscale="log", xlabel="width in pixels", ylabel="height in pixels")
     return _png(figure)
 

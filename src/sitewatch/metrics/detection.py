@@ -92,7 +92,7 @@ class Trial:
         # A pair that agrees on the class goes before any that does not.
         merits = np.where(overlaps >= 0.5, overlaps + (found.classes[:, None] == classes), 0)
         matrix, paired = np.zeros((nothing + 1,) * 2, int), np.zeros(len(found), bool)
-        np.add.at(matrix, (classes, nothing), 1)
+        matrix[:, nothing] = np.bincount(classes, minlength=nothing + 1)
         while merits.any():
             row, column = np.unravel_index(merits.argmax(), merits.shape)
             matrix[classes[column], [found.classes[row], nothing]] += 1, -1

@@ -100,7 +100,7 @@ class Labelling:
             [name, each.reason, each.label.name, *written(each.label.box), each.label.score]
             for name, each in self.doubts
         ]
-        lines = map(csv_line, [["picture", "disagreement", "class", "x1", "y1", "x2", "y2", "score"], *rows])
+        lines = [csv_line(["picture", "disagreement", "class", "x1", "y1", "x2", "y2", "score"]), *map(csv_line, rows)]
         (self._out / "review.csv").write_text(EXCEL_UTF8 + "".join(lines), encoding="utf-8", errors="replace")
 
     def _found(self, image: np.ndarray) -> Detections:

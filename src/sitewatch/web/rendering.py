@@ -10,6 +10,8 @@ from jinja2 import Environment, PackageLoader
 from sitewatch.web.context import Visit
 
 _TEMPLATES = Environment(loader=PackageLoader("sitewatch.web"), autoescape=True, trim_blocks=True, lstrip_blocks=True)
+for _name in _TEMPLATES.list_templates():  # Compiled now, so that the first visitor does not wait.
+    _TEMPLATES.get_template(_name)
 
 
 def lasted(start: datetime, end: datetime) -> str:
