@@ -58,5 +58,5 @@ augment:
   compress: 0.2
 
 schedule:
-  epochs: 4
+  epochs: 5
   frozen_epochs: 0

@@ -22,5 +22,5 @@ augment:
   mosaic: 0.4
 
 schedule:
-  epochs: 20
+  epochs: 13
   batch: 14

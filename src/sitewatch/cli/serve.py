@@ -1,5 +1,6 @@
 """`sitewatch serve`"""
 
+import gc
 import logging
 import socket
 from contextlib import closing
@@ -53,6 +54,7 @@ def serve(
             config = uvicorn.Config(
                 create_app(station), lifespan="off", ws="none", log_level="warning", timeout_graceful_shutdown=3
             )
+            gc.freeze()  # Or the collector would now and then hold up a page while it walks through every library.
             if not stop.is_set():
                 uvicorn.Server(config).run([listener])
 

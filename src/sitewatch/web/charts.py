@@ -11,7 +11,7 @@ from sitewatch.store.schema import now
 
 SLOTS = 96
 MOST_GAPS = 500
-_HOUR = timedelta(hours=1)
+_MILLISECOND, _HOUR = timedelta(milliseconds=1), timedelta(hours=1)
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,10 @@ class Timeline:
         self.until = wanted.until or now()
         span = timedelta(days=1) if search.find(store, search.Filter(until=self.until - _HOUR), 1) else _HOUR
         self.since = min(wanted.since or min([self.until - span, *listed]), self.until - timedelta(seconds=1))
-        self.step = (self.until - self.since) / SLOTS
+        step = _MILLISECOND * (1 + (self.until - self.since) // (SLOTS * _MILLISECOND))
+        self.slots = [(self.since + slot * step, self.since + (slot + 1) * step) for slot in range(SLOTS)]
         self.lanes = defaultdict(Lane, {name: Lane() for name in cameras if wanted.camera in (None, name)})
-        for camera, slot, count in search.counts(store, replace(wanted, since=self.since, until=self.until), self.step):
+        for camera, slot, count in search.counts(store, replace(wanted, since=self.since, until=self.until), step):
             self.lanes[camera].counts[slot] = count
         for event_id, camera, start, end in search.gaps(store, self.since, self.until, MOST_GAPS):
             if wanted.camera in (None, camera):
