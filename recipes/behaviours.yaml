@@ -50,7 +50,8 @@ empty_weight: 0.8
 teacher: {model: facebook/dinov2-small, classes: [drink, phone, smoke], innocent_step: 4, second_look: true}
 
 augment:
-  zoom: [0.7, 1.7]
+  # The positives are mostly close-ups, and the negatives whole upper bodies. Size must not give the answer away.
+  zoom: [0.5, 1.4]
   mosaic: 0
   stretch: 0.3
   rotate: 15

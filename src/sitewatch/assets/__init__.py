@@ -8,3 +8,8 @@ BEHAVIOURS = _FOLDER / "behaviours.onnx"
 APPEARANCE = _FOLDER / "appearance.onnx"
 DEMO_CLIP = _FOLDER / "demo.mp4"
 DEMO_SITE = _FOLDER / "demo.yaml"
+
+
+def named(given: str | Path) -> Path:
+    """`people` and `behaviours` stand for the shipped models. Anything else is a path."""
+    return {"people": PEOPLE, "behaviours": BEHAVIOURS}.get(str(given), Path(given))

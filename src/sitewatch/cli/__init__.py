@@ -33,6 +33,7 @@ for command in (
     serve.serve,
     label.label,
     train.train,
+    train.ablate,
     export.export,
 ):
     app.command()(command)

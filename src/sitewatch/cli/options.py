@@ -92,7 +92,7 @@ def any_finder(name: str) -> "Finder":
 
     if not re.fullmatch(r"[\w-]+/[\w.-]+", name) or name.lower().endswith((".onnx", ".pt")) or Path(name).is_file():
         return load_finder(name)
-    with needing_train_extra():
+    with needing_extra("train"):
         from sitewatch.networks.hub import HubDetector
     detector = HubDetector(name)
     return Finder(name, detector.classes, [HUB_THRESHOLD] * len(detector.classes), detector)
@@ -115,8 +115,8 @@ def open_store(data: Path, site: Path | None, create: bool = False) -> "closing[
 
 
 @contextmanager
-def needing_train_extra() -> Iterator[None]:
+def needing_extra(name: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise SettingsError(f'{error.name} is missing; in a clone of Sitewatch, run: pip install ".[train]"') from None
+        raise SettingsError(f'{error.name} is missing; in a clone of Sitewatch, run: pip install ".[{name}]"') from None

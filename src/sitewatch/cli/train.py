@@ -1,49 +1,117 @@
-"""`sitewatch train`"""
+"""`sitewatch train` and `sitewatch ablate`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sitewatch import assets
 from sitewatch.cli import options
 from sitewatch.cli.export import export
-from sitewatch.cli.terminal import progress_bars, say
+from sitewatch.cli.terminal import progress_bars, say, table
 from sitewatch.core.errors import SettingsError
+
+if TYPE_CHECKING:
+    import torch
+
+Data = Annotated[Path | None, typer.Option(metavar="DIR", help="Replaces the recipe's data_folder.")]
+Device = Annotated[str, typer.Option(help="cpu, cuda or cuda:N; auto takes a GPU if there is one.")]
+Threads = Annotated[int | None, typer.Option(min=1, help="CPU threads. By default one for each core.")]
 
 
 def train(
-    recipe: Annotated[Path, typer.Argument(help="A YAML file that names the network, the data and the schedule.")],
+    recipe: Annotated[
+        Path, typer.Argument(help="A YAML file that names network, data and schedule. With --from, just the labels.")
+    ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The run's folder. A run that is in it already is resumed.")],
-    data: Annotated[Path | None, typer.Option(metavar="DIR", help="Replaces the recipe's data_folder.")] = None,
+    start: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="MODEL", help="Fine-tune 'people' or 'behaviours' as shipped, or a model file."),
+    ] = None,
+    classes: Annotated[
+        list[str] | None, typer.Option("--class", metavar="NAME", help="With --from, learn only these. Repeat it.")
+    ] = None,
+    images: options.Images = None,
+    epochs: Annotated[int | None, typer.Option(min=1, help="Replaces the recipe's.")] = None,
+    data: Data = None,
     export_to: Annotated[
         Path | None, typer.Option("--export", metavar="FILE", help="Export the best model at the end.")
     ] = None,
-    device: Annotated[str, typer.Option(help="cpu, cuda or cuda:N; auto takes a GPU if there is one.")] = "auto",
-    threads: Annotated[int | None, typer.Option(min=1, help="CPU threads. By default one for each core.")] = None,
+    device: Device = "auto",
+    threads: Threads = None,
 ) -> None:
     """Train a model on labelled pictures."""
-    with options.needing_train_extra():
-        import torch
-
+    with options.needing_extra("train"):
         from sitewatch.training.appearance import train_appearance
-        from sitewatch.training.recipe import AppearanceRecipe, read_recipe
+        from sitewatch.training.fine_tuning import fine_tuning
+        from sitewatch.training.recipe import AppearanceRecipe, Recipe, read_recipe
         from sitewatch.training.run import BEST_FILE, Run
+        from sitewatch.training.team import Team
 
-    settings = read_recipe(recipe, data)
-    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    devices = [*(["cuda"] if gpus else []), *gpus, "cpu"]
-    if device not in ("auto", *devices):
-        raise SettingsError(f"this machine has no device {device}; it has {', '.join(devices)}")
-    chosen = torch.device(devices[0] if device == "auto" else device)
-    if threads:
-        torch.set_num_threads(threads)
+    if (classes or images) and not start:
+        raise SettingsError("--class and --images go with --from; a recipe names its own")
+    if data and start:
+        raise SettingsError("--data goes with a recipe; with --from, give the path of the labels")
+    settings: Recipe | AppearanceRecipe
+    if start:
+        settings = fine_tuning(assets.named(start), recipe, images, classes or (), out.resolve().name)
+    else:
+        settings = read_recipe(recipe, data)
+    team = Team(_prepared(device, threads))
     if export_to:
         options.prepare_output(export_to)
     with progress_bars() as report:
-        if isinstance(settings, AppearanceRecipe):
-            train_appearance(settings, out, chosen, report)
-        else:
-            Run(settings, out, chosen, report).train()
-    say(f"The best model is {out / BEST_FILE}")
-    if export_to:
-        export(out, export_to)
+        if isinstance(settings, Recipe):
+            Run(settings.lasting(epochs), out, team.device, report).train()
+        elif epochs:
+            raise SettingsError("an appearance recipe counts steps, not epochs")
+        elif team.leads:
+            train_appearance(settings, out, team.device, report)
+    if team.leads:
+        say(f"The best model is {out / BEST_FILE}")
+        if export_to:
+            export(out, export_to)
+
+
+def ablate(
+    study: Annotated[Path, typer.Argument(help="A YAML file with a recipe, the rows that change it, and the seeds.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Holds the runs. Those in it already are resumed.")],
+    data: Data = None,
+    device: Device = "auto",
+    threads: Threads = None,
+) -> None:
+    """Train variants of a recipe over several seeds, and print what each change is worth."""
+    with options.needing_extra("train"):
+        import numpy as np
+
+        from sitewatch.training.ablation import Ablation
+
+    ablation = Ablation(study, out, data)
+    with progress_bars() as report:
+        ablation.run(_prepared(device, threads), report)
+
+    rows = ablation.rows()
+    classes = list(dict.fromkeys(name for row in rows for scores in row.runs for name in scores))
+    lines = []
+    for index, row in enumerate(rows):
+        by_class = [[scores[name] for scores in row.runs if name in scores] for name in classes]
+        line = [row.name, *(float(np.mean(each)) if each else None for each in by_class)]
+        if len(means := row.means):
+            line += [float(means.mean()), ", ".join(f"{mean:.1f}" for mean in means)]
+            base = rows[index - 1 if ablation.study.cumulative else 0]
+            if index and len(base.means):
+                line.append(f"{means.mean() - base.means.mean():+.1f}, {row.verdict(base)}")
+        lines.append(line)
+    table(("AP50", *classes, "mean", "by seed", "change"), lines)
+
+
+def _prepared(name: str, threads: int | None) -> "torch.device":
+    import cv2
+    import torch
+
+    from sitewatch.networks.devices import device_called
+
+    if threads:
+        torch.set_num_threads(threads)
+        cv2.setNumThreads(threads)
+    return device_called(name)

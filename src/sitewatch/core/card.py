@@ -52,6 +52,7 @@ class ModelCard(Settings):
     thresholds: dict[str, float]
     """Per class, the score from which a detection is believed. For appearance, the distance that parts two people."""
     second_look: SecondLook | None = None
+    quantised: bool = False
     network: dict[str, Any] = {}
     anchors: tuple[tuple[float, float], ...] = ()
     data: tuple[str, ...] = ()

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import threading
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -22,6 +23,16 @@ _CORE = ov.Core()
 def limit_threads(count: int) -> None:
     """For the networks that are compiled from now on, where several processes share the cores."""
     _CORE.set_property("CPU", {"INFERENCE_NUM_THREADS": count})
+
+
+def inner_values(content: bytes, names: Sequence[str], inputs: Iterable[np.ndarray]) -> Iterator[list[np.ndarray]]:
+    """The named tensors of an ONNX graph, for each input."""
+    graph = _CORE.read_model(content)
+    outputs = graph.add_outputs(list(names))
+    compiled = _CORE.compile_model(graph, "CPU", {"EXECUTION_MODE_HINT": "ACCURACY"})
+    for given in inputs:
+        results = compiled(given)
+        yield [results[graph.get_result_index(output)] for output in outputs]
 
 
 class Network:

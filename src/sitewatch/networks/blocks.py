@@ -8,9 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-Activation = Literal["silu", "leaky", "relu", "mish"]
+Activation = Literal["silu", "swish", "leaky", "relu", "mish"]
 ACTIVATIONS: dict[Activation, Callable[[], nn.Module]] = {
     "silu": nn.SiLU,
+    "swish": nn.SiLU,
     "leaky": partial(nn.LeakyReLU, 0.1),
     "relu": nn.ReLU,
     "mish": nn.Mish,

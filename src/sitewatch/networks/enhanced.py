@@ -19,10 +19,12 @@ class EnhancedSpec(Settings):
 
     family: Literal["enhanced-v5"] = "enhanced-v5"
     backbone: str
-    """`yolov5` or the name of a timm model."""
+    """`yolov5`, which is the CSP backbone, or the name of a timm model."""
     widths: tuple[int, int, int, int]
     """At strides 4, 8, 16 and 32."""
     activation: Activation = "silu"
+    neck: Literal["panet", "fpn"] = "panet"
+    """An FPN has only the pass down, and so none of the backbone links, which join the pass up."""
     stride_4: bool = True
     backbone_links: bool = True
     scsp: bool = True
@@ -66,7 +68,7 @@ class Scsp(nn.Module):
 
 
 class EnhancedNeck(nn.Module):
-    """A pass down to the finest level and a pass back up. All lists run from fine to coarse."""
+    """A pass down to the finest level and, in a PANet, a pass back up. All lists run from fine to coarse."""
 
     def __init__(self, spec: EnhancedSpec, channels: Sequence[int], widths: Sequence[int]) -> None:
         super().__init__()
@@ -83,8 +85,9 @@ class EnhancedNeck(nn.Module):
             rising = coarser if spec.scsp else finer  # A sum needs inputs of one width.
             self.narrow.append(Conv(coarser, finer, act))
             self.down.append(node([finer, finer], finer, act))
-            self.halve.append(Conv(finer, rising, act, 3, 2))
-            self.up.append(node([rising, rising] + [coarser] * linked, coarser, act))
+            if spec.neck == "panet":
+                self.halve.append(Conv(finer, rising, act, 3, 2))
+                self.up.append(node([rising, rising] + [coarser] * linked, coarser, act))
 
     def forward(self, features: Sequence[Tensor]) -> list[Tensor]:
         steps = len(self.down)
@@ -93,8 +96,10 @@ class EnhancedNeck(nn.Module):
         beside: list[Tensor] = []
         for step in reversed(range(steps)):
             narrowed = self.narrow[step](x)
-            beside.insert(0, x if self.scsp else narrowed)
+            beside.insert(0, x if self.scsp or not self.up else narrowed)
             x = self.down[step]([upsample(narrowed), plain[step]])
+        if not self.up:
+            return [x, *beside]
         outputs = [x]
         for step in range(steps):
             link = [plain[step + 1]] if self.linked[step] else []

@@ -8,6 +8,7 @@ from sitewatch.networks.enhanced import EnhancedSpec
 from sitewatch.networks.tacr import TacrSpec
 
 MOBILENET = "mobilenetv3_large_100.ra_in1k"
+RESNET = "resnet18.a1_in1k"
 
 _TACR = {
     "x": TacrSpec(backbone="yolov7-x", widths=(160, 320, 640), blocks="x"),
@@ -18,6 +19,7 @@ _ENHANCED = {
     "s": EnhancedSpec(backbone="yolov5", widths=(64, 128, 256, 512)),
     "n": EnhancedSpec(backbone="yolov5", widths=(32, 64, 128, 256)),
     "small": EnhancedSpec(backbone=MOBILENET, widths=(32, 64, 96, 128)),
+    "resnet": EnhancedSpec(backbone=RESNET, widths=(32, 64, 128, 256)),
 }
 _PLAIN_V7 = {"coordinate_attention": False, "strengthened_neck": False, "task_attention": "off"}
 _PLAIN_V5 = {"stride_4": False, "backbone_links": False, "scsp": False}

@@ -1,13 +1,15 @@
-"""A frozen DINOv2 with linear layers on its patches: slow, but far surer of what it sees than the detector."""
+"""A frozen DINOv2 with small layers on its patches: slow, but far surer of what it sees than the detector."""
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from sitewatch.core.errors import SettingsError
 
 GRID = 16
 SIZE = 14 * GRID
 BEST_PATCHES = 4
+HIDDEN = 32
 
 
 class PatchEncoder(nn.Module):
@@ -48,13 +50,20 @@ class PatchHeads(nn.Module):
     def __init__(self, channels: int, classes: int) -> None:
         super().__init__()
         self.evidence = nn.Linear(channels, classes)
-        """How strongly a patch shows the class."""
+        self.refinement = nn.Sequential(nn.Linear(channels, HIDDEN), nn.GELU(), nn.Linear(HIDDEN, classes, bias=False))
+        self.rivalry = nn.Linear(classes, classes, bias=False)
+        """Lets a clear cigarette explain away the cup that the same hand suggests."""
         self.extent = nn.Linear(channels, classes)
         """Whether a patch lies in a box of the class."""
-        for layer in (self.evidence, self.extent):
-            nn.init.zeros_(layer.weight)
-            nn.init.constant_(layer.bias, -3)
+        for layer in (self.evidence, self.refinement[-1], self.rivalry, self.extent):
+            for parameter in layer.parameters():
+                nn.init.constant_(parameter, 0 if parameter.ndim > 1 else -3)
+
+    def shown(self, patches: Tensor) -> Tensor:
+        """How strongly each patch shows each class."""
+        return self.evidence(patches) + self.refinement(patches)
 
     def forward(self, patches: Tensor) -> Tensor:
         """Per picture and class, the logit that the class is in it."""
-        return self.evidence(patches).topk(BEST_PATCHES, dim=1).values.mean(1)
+        alone = self.shown(patches).topk(BEST_PATCHES, dim=1).values.mean(1)
+        return alone + self.rivalry(F.softplus(alone))

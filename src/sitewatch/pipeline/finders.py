@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -28,7 +27,7 @@ class Finder:
 
 def load_finder(name: str) -> Finder:
     """`people` or `behaviours` for a shipped model, or an ONNX file."""
-    path = {"people": assets.PEOPLE, "behaviours": assets.BEHAVIOURS}.get(name, Path(name))
+    path = assets.named(name)
     file = ModelFile(path)
     if not (card := file.card):
         foreign = ultralytics.UltralyticsDetector(file, people_only=False)

@@ -1,12 +1,14 @@
 """The batch of each training step. It depends only on the seed and the step, so a resumed run sees the same."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
 
 from sitewatch.core.boxes import Size, sides
 from sitewatch.core.letterbox import STRIDE
@@ -30,13 +32,14 @@ def as_input(pixels: np.ndarray, device: torch.device | str = "cpu") -> Tensor:
 
 
 class Batches:
-    def __init__(self, examples: Sequence[Example], recipe: Recipe) -> None:
-        self.examples, self.recipe = examples, recipe
-        self.steps_per_epoch = math.ceil(len(examples) / recipe.schedule.batch)
+    def __init__(self, examples: Sequence[Example], recipe: Recipe, rank: int = 0, processes: int = 1) -> None:
+        """Of several `processes`, it makes only the part of each batch that falls to this `rank`."""
+        self.examples, self.recipe, self._rank, self._processes = examples, recipe, rank, processes
+        self.steps_per_epoch = math.ceil((recipe.schedule.epoch_size or len(examples)) / recipe.schedule.batch)
         weights = np.cumsum([example.weight for example in examples])
         self._cumulative_share = weights / weights[-1]
         self._cache: dict[int, np.ndarray] = {}
-        self._cached_bytes = 0
+        self._cache_room = CACHE_BYTES // processes
 
     def __len__(self) -> int:
         return self.steps_per_epoch * self.recipe.schedule.epochs
@@ -47,20 +50,29 @@ class Batches:
         long_sides = settings.sizes or (self.recipe.input.size,)
         long_side = int(rng.choice(long_sides))
         canvas = self._canvas(long_side, rng)
-        count = max(2, round(self.recipe.schedule.batch * (min(long_sides) / long_side) ** 2))
-        scenes = [
-            mosaic([self._draw(rng) for _ in range(4)], canvas, settings, rng)
-            if rng.random() < settings.mosaic and step < settings.mosaic_until * len(self)
-            else placed(self._draw(rng), canvas, settings, rng)
-            for _ in range(count)
-        ]
-        pixels = np.stack([degraded(scene.image, settings, rng) for scene in scenes])
-        return Batch(pixels, [scene.truth for scene in scenes])
+        count = max(2, self._processes, round(self.recipe.schedule.batch * (min(long_sides) / long_side) ** 2))
+        mosaics = settings.mosaic if step < settings.mosaic_until * len(self) else 0
+        scenes = [self._scene(canvas, mosaics, own) for own in rng.spawn(count)[self._rank :: self._processes]]
+        return Batch(np.stack([scene.image for scene in scenes]), [scene.truth for scene in scenes])
+
+    def starting_at(self, step: int, helpers: int) -> Iterator[Batch]:
+        """With `helpers`, that many other processes make the batches ahead of time."""
+        self._cache_room //= max(1, helpers)
+        steps, dataset = range(step, len(self)), cast(Dataset[Batch], self)
+        return iter(DataLoader(dataset, batch_size=None, sampler=steps, num_workers=helpers))
 
     def box_sizes(self, steps: int = 100) -> np.ndarray:
         """Widths and heights as the network will meet them, after augmentation."""
         truths = [truth for step in range(min(steps, len(self))) for truth in self[step].truths]
         return np.concatenate([sides(truth.boxes[~truth.ignored]) for truth in truths])
+
+    def _scene(self, canvas: Size, mosaics: float, rng: np.random.Generator) -> Scene:
+        settings = self.recipe.augment
+        if rng.random() < mosaics:
+            scene = mosaic([self._draw(rng) for _ in range(4)], canvas, settings, rng)
+        else:
+            scene = placed(self._draw(rng), canvas, settings, rng)
+        return Scene(degraded(scene.image, settings, rng), scene.truth)
 
     def _canvas(self, long_side: int, rng: np.random.Generator) -> Size:
         """Shaped as at inference: a square for a person's crop, else mostly landscape."""
@@ -74,7 +86,7 @@ class Batches:
         example, image = self.examples[index], self._cache.get(index)
         if image is None:
             image = example.read()
-            if self._cached_bytes + image.nbytes <= CACHE_BYTES:
+            if image.nbytes <= self._cache_room:
                 self._cache[index] = image
-                self._cached_bytes += image.nbytes
+                self._cache_room -= image.nbytes
         return Scene(image, example.truth)

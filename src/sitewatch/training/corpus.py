@@ -1,17 +1,20 @@
 """Several data sets as one list of examples in the model's own classes."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from sitewatch.core.boxes import Box, Size, as_box, inside, sides
+from sitewatch import assets
+from sitewatch.core.boxes import Box, Size, as_box, clip, inside, sides
 from sitewatch.core.crops import cut, upper_bodies
 from sitewatch.core.errors import SettingsError
 from sitewatch.core.images import read_image
 from sitewatch.core.sample import UNLABELLED, Sample
+from sitewatch.detect.behaviours import large_enough
+from sitewatch.detect.people import PeopleModel, load_people
 from sitewatch.training.recipe import Recipe, Source
 
 LEAST_CROP = 90
@@ -63,7 +66,18 @@ def read_corpus(recipe: Recipe) -> Corpus:
         train = [example for example in train if not held_out(example.image, recipe.holdout)]
     if not train or not val:
         raise SettingsError(f"too few pictures: {len(train)} to train on and {len(val)} to validate on")
-    return Corpus(train, val)
+    return Corpus(_balanced(train) if recipe.balance else train, val)
+
+
+def _balanced(examples: list[Example]) -> list[Example]:
+    """A picture is drawn more often by the square root of its rarest class's rarity.
+
+    Full balance would show the few pictures of a very rare class until the network knew them by heart.
+    """
+    present = np.array([example.truth.presence == 1 for example in examples])
+    amounts = np.array([example.weight for example in examples]) @ present
+    factors = (present * np.sqrt(amounts.max() / np.maximum(amounts, 1e-9))).max(1).clip(min=1)
+    return [replace(each, weight=each.weight * factor) for each, factor in zip(examples, factors, strict=True)]
 
 
 def held_out(image: Path, share: float) -> bool:
@@ -88,6 +102,9 @@ def _read_source(source: Source, recipe: Recipe, split: str) -> list[Example]:
     parts: list[tuple[Sample, Box | None]] = [(sample, None) for sample in dataset.samples]
     if source.crops:
         parts = [crop for sample in dataset.samples for crop in _crops(sample, source.crops)]
+    elif source.find_people:
+        people = load_people(assets.PEOPLE)
+        parts = [crop for sample in dataset.samples for crop in _found_crops(sample, people)]
     for sample, window in parts:
         unlabelled = [replace(each, name=name) for each in sample.of_class(UNLABELLED).labels for name in pairs]
         sample = replace(sample, labels=[each for each in (*sample.labels, *unlabelled) if each.name in ours])
@@ -106,9 +123,23 @@ def _crops(sample: Sample, person: str) -> Iterator[tuple[Sample, Box]]:
     """Each person's upper body. A cup in it may or may not be drunk from, so its box is marked as ignored."""
     people = sample.of_class(person)
     for window in upper_bodies(people.boxes[~people.ignored], sample.size):
-        width, height = sides(window).astype(int).tolist()
-        if min(width, height) >= LEAST_CROP:
-            held = inside(sample.boxes, window[None])[:, 0] > 0.5
-            moved = zip(sample.labels, sample.boxes - np.tile(window[:2], 2), held, strict=True)
-            labels = [replace(label, box=as_box(box), ignored=True) for label, box, is_held in moved if is_held]
-            yield Sample(sample.image, (width, height), labels), as_box(window)
+        if sides(window).min() >= LEAST_CROP:
+            crop = _within(sample, window)
+            yield replace(crop, labels=[replace(label, ignored=True) for label in crop.labels]), as_box(window)
+
+
+def _found_crops(sample: Sample, people: PeopleModel) -> Sequence[tuple[Sample, Box | None]]:
+    """As `detect` would judge it: each large person's upper body, or all of a close-up with nobody in it."""
+    if sample.tags:  # They do not say which person they mean.
+        return [(sample, None)]
+    boxes = people.detect(read_image(sample.image), people.threshold).boxes
+    windows = upper_bodies(boxes[large_enough(boxes)], sample.size)
+    return [(_within(sample, window), as_box(window)) for window in windows] or [(sample, None)]
+
+
+def _within(sample: Sample, window: np.ndarray) -> Sample:
+    width, height = sides(window).astype(int).tolist()
+    held = inside(sample.boxes, window[None])[:, 0] > 0.5
+    moved = zip(sample.labels, clip(sample.boxes - np.tile(window[:2], 2), (width, height)), held, strict=True)
+    labels = [replace(label, box=as_box(box)) for label, box, is_held in moved if is_held]
+    return Sample(sample.image, (width, height), labels)

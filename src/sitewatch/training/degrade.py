@@ -16,6 +16,7 @@ def degraded(image: np.ndarray, settings: Augmentation, rng: np.random.Generator
         (settings.grey, _grey),
         (settings.blur, _blurred),
         (settings.dim, _dim),
+        (settings.noise, _noisy),
         (settings.compress, _compressed),
     )
     for chance, step in steps:
@@ -47,6 +48,11 @@ def _dim(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     table = 255 * rng.uniform(0.35, 0.8) * (_LEVELS / 255) ** rng.uniform(0.8, 1.5) + rng.uniform(0, 25)
     grain = rng.integers(0, rng.integers(2, 16), image.shape, dtype=np.uint8)
     return cv2.add(cv2.LUT(image, table.astype(np.uint8)), grain)
+
+
+def _noisy(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    noise = rng.uniform(2, 12) * rng.standard_normal(image.shape, np.float32)
+    return cv2.add(image, noise, dtype=cv2.CV_8U)
 
 
 def _compressed(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -1,8 +1,10 @@
 """From a run's weights to one ONNX file that carries its card."""
 
 import logging
-import tempfile
 import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +15,25 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
 from sitewatch.core.card import CARD_KEY, ModelCard, SecondLook
+from sitewatch.core.detections import Detections
 from sitewatch.core.errors import SettingsError, SitewatchError
-from sitewatch.core.files import write_whole
+from sitewatch.core.files import replacing
 from sitewatch.core.letterbox import STRIDE, resize
+from sitewatch.detect.detector import CardDetector
 from sitewatch.detect.runtime import ModelFile
 from sitewatch.networks.detector import Detector
 from sitewatch.networks.embedder import Embedder
-from sitewatch.networks.teacher import PatchEncoder, PatchHeads
+from sitewatch.networks.teacher import SIZE, PatchEncoder, PatchHeads
 from sitewatch.training.batches import as_input
-from sitewatch.training.recipe import TeacherSettings
+from sitewatch.training.corpus import Example, read_corpus
+from sitewatch.training.quantising import quantised, store_in_8_bits
+from sitewatch.training.recipe import Recipe, TeacherSettings
 from sitewatch.training.run import BEST_FILE, TEACHER_FILE
+from sitewatch.training.validation import MIN_SCORE, found_by, validate
 from sitewatch.training.weights import read_network, read_tensors
 
 OPSET = 18
+CALIBRATION_PICTURES = 100
 SCORE_TOLERANCE = 0.02
 BOX_TOLERANCE = 0.02
 """As a share of the input size. The differences come from storing weights in 16 bits."""
@@ -49,7 +57,7 @@ class _Teacher(nn.Module):
         settings = TeacherSettings.model_validate_json(metadata["teacher"])
         self.encoder = PatchEncoder(settings.model)
         self.heads = PatchHeads(self.encoder.channels, len(settings.classes))
-        self.heads.load_state_dict(tensors)
+        self.heads.load_state_dict(tensors, strict=False)  # Layers that a stored teacher lacks start as no-ops.
         self.asked = [settings.classes.index(name) for name in look.suspicion]
 
     def forward(self, images: Tensor) -> Tensor:
@@ -58,39 +66,81 @@ class _Teacher(nn.Module):
 
 def export(source: Path, out: Path) -> ModelCard:
     """Write the model of a run's folder, or of its weights file, once it gives what torch gives."""
-    weights = source / BEST_FILE if source.is_dir() else source
-    if not weights.is_file():
-        raise SettingsError(f"{source}: no trained model is there")
+    weights = _weights_of(source)
     network, card = read_network(weights)
-    module, size, free = _Exported(network).eval(), card.input.size, {0: torch.export.Dim("count")}
-    if isinstance(network, Detector):
-        free |= {axis: STRIDE * torch.export.Dim(name, min=1, max=256) for axis, name in ((2, "down"), (3, "across"))}
-        model = _graph(module, (2, 3, 128, 160), free, "images", "slots")
-    else:
-        model = _graph(module, (2, 3, size, size // 2), free, "images", "embeddings")
+    model = _first_graph(network, card)
     _store_weights(model, TensorProto.FLOAT16)
-    if card.second_look:
-        teacher = _Teacher(weights.with_name(TEACHER_FILE), card.second_look).eval()
-        second = _graph(teacher, (1, 3, card.second_look.size, card.second_look.size), None, "crop", "chances")
-        _store_weights(second, TensorProto.INT8)
-        model = onnx.compose.merge_models(model, second, io_map=[], prefix2="second_look/")
-    helper.set_model_props(model, {CARD_KEY: card.model_dump_json()})
-    content = model.SerializeToString()
-
-    with tempfile.TemporaryDirectory() as folder:
-        (trial := Path(folder, out.name)).write_bytes(content)
-        file = ModelFile(trial)
+    teacher = card.second_look and _Teacher(weights.with_name(TEACHER_FILE), card.second_look).eval()
+    module, size = _Exported(network).eval(), card.input.size
+    with _on_trial(model, teacher, card, out) as file:
         if isinstance(network, Detector):
             difference = _difference(module, file, 0, size, max(STRIDE, size - 2 * STRIDE))
             _require("boxes", difference[:, :4].max() / size, BOX_TOLERANCE)
             _require("scores", difference[:, 4:].max(), SCORE_TOLERANCE)
         else:
             _require("embeddings", _difference(module, file, 0, size // 2, size).max(), SCORE_TOLERANCE)
-        if look := card.second_look:
-            _require("second look", _difference(teacher, file, 1, look.size, look.size).max(), SECOND_LOOK_TOLERANCE)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(out, content)
     return card
+
+
+def export_int8(source: Path, out: Path, recipe: Recipe, max_loss: float) -> tuple[ModelCard, float, float]:
+    """Quantise a detector on the recipe's pictures. Returns its mean AP50 in floats, and as it was written."""
+    weights = _weights_of(source)
+    network, card = read_network(weights)
+    if not isinstance(network, Detector) or (card.classes, card.input) != (recipe.classes, recipe.input):
+        raise SettingsError(f"{weights}: its classes or its input are not those of the recipe")
+    corpus, card = read_corpus(recipe), card.model_copy(update={"quantised": True})
+
+    def score(find: Callable[[Example], Detections]) -> float:
+        result = validate(list(map(find, corpus.val)), corpus.val, card.classes, card.input, {})
+        if result.mean_ap50 is None:
+            raise SettingsError("the validation pictures have no boxes, so the cost of quantising cannot be measured")
+        return result.mean_ap50
+
+    before = score(partial(found_by, network, shape=card.input))
+    chosen = np.random.default_rng(0).permutation(len(corpus.train))[:CALIBRATION_PICTURES]
+    images = (card.input.letterbox(each.size).apply(each.read()) for each in (corpus.train[row] for row in chosen))
+    model = quantised(_first_graph(network, card), (as_input(image[None]).numpy() for image in images))
+    teacher = card.second_look and _Teacher(weights.with_name(TEACHER_FILE), card.second_look).eval()
+    with _on_trial(model, teacher, card, out) as file:
+        detector = CardDetector(file, card)
+        after = score(lambda example: detector(example.read(), MIN_SCORE))
+        if before - after > max_loss:
+            raise SitewatchError(
+                f"not exported: quantising lowers AP50 from {before:.1f} to {after:.1f}; see --max-loss"
+            )
+    return card, before, after
+
+
+def _weights_of(source: Path) -> Path:
+    weights = source / BEST_FILE if source.is_dir() else source
+    if not weights.is_file():
+        raise SettingsError(f"{source}: no trained model is there")
+    return weights
+
+
+def _first_graph(network: Detector | Embedder, card: ModelCard) -> onnx.ModelProto:
+    module, size, free = _Exported(network).eval(), card.input.size, {0: torch.export.Dim("count")}
+    if isinstance(network, Embedder):
+        return _graph(module, (2, 3, size, size // 2), free, "images", "embeddings")
+    free |= {axis: STRIDE * torch.export.Dim(name, min=1, max=256) for axis, name in ((2, "down"), (3, "across"))}
+    return _graph(module, (2, 3, 128, 160), free, "images", "slots")
+
+
+@contextmanager
+def _on_trial(model: onnx.ModelProto, teacher: _Teacher | None, card: ModelCard, out: Path) -> Iterator[ModelFile]:
+    """Gives the whole file to be tried, and writes it to `out` only if that raises nothing."""
+    if teacher:
+        second = _graph(teacher, (1, 3, SIZE, SIZE), None, "crop", "chances")
+        _store_weights(second, TensorProto.INT8)
+        model = onnx.compose.merge_models(model, second, io_map=[], prefix2="second_look/")
+    helper.set_model_props(model, {CARD_KEY: card.model_dump_json()})
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(out) as trial:
+        trial.write_bytes(model.SerializeToString())
+        file = ModelFile(trial)
+        if teacher:
+            _require("second look", _difference(teacher, file, 1, SIZE, SIZE).max(), SECOND_LOOK_TOLERANCE)
+        yield file
 
 
 def _graph(module: nn.Module, shape: tuple[int, ...], free: Any, given: str, result: str) -> onnx.ModelProto:
@@ -129,10 +179,7 @@ def _store_weights(model: onnx.ModelProto, kind: int) -> None:
         for node in graph.node:
             node.input[:] = [wide if given == name else given for given in node.input]
         if kind == TensorProto.INT8 and name.endswith(".weight"):
-            scales = np.abs(values).max(tuple(range(1, values.ndim)), keepdims=True).clip(1e-12) / 127
-            stored.CopyFrom(numpy_helper.from_array((values / scales).round().astype(np.int8), name))
-            graph.initializer.append(numpy_helper.from_array(scales.ravel(), f"{name}/scales"))
-            widening.append(helper.make_node("DequantizeLinear", [name, f"{name}/scales"], [wide], axis=0))
+            widening.append(store_in_8_bits(graph, stored))
         else:
             stored.CopyFrom(numpy_helper.from_array(values.astype(np.float16), name))
             widening.append(helper.make_node("Cast", [name], [wide], to=TensorProto.FLOAT))

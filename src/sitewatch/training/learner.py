@@ -14,31 +14,47 @@ from sitewatch.networks.imagenet import ImageNetBackbone
 from sitewatch.training.batches import Batch, as_input
 from sitewatch.training.loss import detection_loss
 from sitewatch.training.recipe import Recipe, Schedule
+from sitewatch.training.team import Team
 
 MAX_GRADIENT = 10.0
 
 
-def rate_share(step: int, steps: int, final: float) -> float:
-    """The learning rate against its peak: a linear warm-up, then half a cosine down to `final`."""
+def rate_share(step: int, steps: int, final: float, decay: str = "cosine") -> float:
+    """The learning rate against its peak: a linear warm-up, then down to `final` by half a cosine or in ten steps."""
     warm_up = min(1.0, (step + 1) / max(1, min(300, steps // 20)))
+    if decay == "step":
+        return warm_up * final ** (10 * step // steps / 9)
     return warm_up * (final + (1 - final) * (1 + math.cos(math.pi * step / steps)) / 2)
 
 
-def autocast(device: torch.device, precision: str) -> torch.autocast:
+def number_type(device: torch.device, precision: str) -> torch.dtype:
     """`auto` is bfloat16 where the hardware has it. Emulated, it is slower than float32."""
-    native = torch.cuda.is_bf16_supported if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported
-    return torch.autocast(device.type, torch.bfloat16, precision == "bfloat16" or (precision == "auto" and native()))
+    if precision != "auto":
+        return getattr(torch, precision)
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+
+
+def autocast(device: torch.device, precision: str) -> torch.autocast:
+    mixed = (kind := number_type(device, precision)) != torch.float32
+    return torch.autocast(device.type, kind if mixed else None, mixed)
 
 
 class Learner:
-    def __init__(self, network: Detector, recipe: Recipe, steps_per_epoch: int, device: torch.device) -> None:
-        self.recipe, self.device, self.steps_per_epoch = recipe, device, steps_per_epoch
+    def __init__(self, network: Detector, recipe: Recipe, steps_per_epoch: int, team: Team) -> None:
+        self.recipe, self.steps_per_epoch, self._team, device = recipe, steps_per_epoch, team, team.device
         self.steps = steps_per_epoch * recipe.schedule.epochs
         self.step = 0
         self.network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.average = copy.deepcopy(self.network).eval().requires_grad_(False)
-        self._pretrained = recipe.pretrained and isinstance(network.backbone, ImageNetBackbone)
-        self._optimiser = _optimiser(self.network, recipe.schedule, self._pretrained)
+        team.share_batch_norms(self.network)
+        from_imagenet = recipe.pretrained and isinstance(network.backbone, ImageNetBackbone)
+        self._pretrained = from_imagenet or recipe.start_from is not None
+        self._optimiser = _optimiser(self.network, recipe.schedule, from_imagenet)
+        # Small gradients would vanish in float16, so the loss is scaled up first.
+        scaling = number_type(device, recipe.schedule.precision) == torch.float16
+        self._scaler = torch.amp.GradScaler(device.type, init_scale=1024, enabled=scaling)
         self._frozen_stride = 0
         self._averaged, self._current = (
             [tensor for tensor in each.state_dict().values() if tensor.is_floating_point()]
@@ -48,28 +64,33 @@ class Learner:
     def learn(self, batch: Batch) -> dict[str, float]:
         """Take one step, and return the terms of its loss."""
         self._follow_schedule()
-        with autocast(self.device, self.recipe.schedule.precision):
-            levels = self.network(as_input(batch.pixels, self.device))
-        terms = detection_loss(self.network, levels, batch.truths, self.recipe.loss)
-        loss = torch.stack(list(terms.values())).sum()
+        team, scaler = self._team, self._scaler
+        with autocast(team.device, self.recipe.schedule.precision):
+            levels = self.network(as_input(batch.pixels, team.device))
+        terms = detection_loss(self.network, levels, batch.truths, self.recipe.loss, team.total)
+        own = torch.stack(list(terms.values()))
         self._optimiser.zero_grad()
-        loss.backward()
+        scaler.scale(own.sum()).backward()
+        team.add_up_gradients(self.network)
+        scaler.unscale_(self._optimiser)
         gradient = torch.nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT)
-        if not (loss + gradient).isfinite():
+        losses = team.total(own.detach())
+        if not losses.sum().isfinite() or not (gradient.isfinite() or scaler.is_enabled()):
             raise SitewatchError(
                 f"the loss is not finite at step {self.step + 1}, most likely because schedule.rate is too high; "
                 "the last good checkpoint is kept"
             )
-        self._optimiser.step()
+        scaler.step(self._optimiser)
+        scaler.update()
         self.step += 1
         # The average looks back over a twentieth of the run so far.
         torch._foreach_lerp_(self._averaged, self._current, max(1e-4, min(1.0, 20 / self.step)))
-        return {name: term.item() for name, term in terms.items()}
+        return dict(zip(terms, losses.tolist(), strict=True))
 
     def _follow_schedule(self) -> None:
         schedule = self.recipe.schedule
         for group in self._optimiser.param_groups:
-            group["lr"] = group["peak"] * rate_share(self.step, self.steps, schedule.final_rate)
+            group["lr"] = group["peak"] * rate_share(self.step, self.steps, schedule.final_rate, schedule.decay)
         stride = 32 if self.step < schedule.frozen_epochs * self.steps_per_epoch else schedule.frozen_stride
         if self._pretrained and stride != self._frozen_stride:  # Freezing random weights would make no sense.
             self.network.backbone.freeze(stride)
@@ -78,6 +99,7 @@ class Learner:
     def state(self) -> dict[str, Tensor]:
         parts = {"network": self.network.state_dict(), "average": self.average.state_dict()}
         parts |= {str(index): moments for index, moments in self._optimiser.state_dict()["state"].items()}
+        parts["scaler"] = {name: torch.tensor(value) for name, value in self._scaler.state_dict().items()}
         tensors = {f"{part}/{name}": tensor for part, named in parts.items() for name, tensor in named.items()}
         return tensors | {"run/step": torch.tensor(self.step)}
 
@@ -89,6 +111,8 @@ class Learner:
         self.step = int(parts.pop("run")["step"])
         self.network.load_state_dict(parts.pop("network"))
         self.average.load_state_dict(parts.pop("average"))
+        if scaler := parts.pop("scaler", None):
+            self._scaler.load_state_dict({name: value.item() for name, value in scaler.items()})
         moments = {int(index): named for index, named in parts.items()}
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
         # The fused optimisers need each moment laid out in memory as its parameter is.
@@ -108,4 +132,6 @@ def _optimiser(network: Detector, schedule: Schedule, pretrained: bool) -> torch
     ]
     if schedule.optimiser == "sgd":
         return torch.optim.SGD(settings, momentum=0.937, nesterov=True)
+    if schedule.optimiser == "adam":
+        return torch.optim.Adam(settings, betas=(0.937, 0.999), fused=True)
     return torch.optim.AdamW(settings, betas=(0.9, 0.99), fused=True)

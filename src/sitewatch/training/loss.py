@@ -1,6 +1,6 @@
 """The loss of a batch, for pictures whose labels may be partial."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,9 +34,16 @@ class _Positives:
 
 
 def detection_loss(
-    network: Detector, levels: Sequence[Tensor], truths: Sequence[Truth], settings: LossSettings
+    network: Detector,
+    levels: Sequence[Tensor],
+    truths: Sequence[Truth],
+    settings: LossSettings,
+    total: Callable[[Tensor], Tensor] = lambda counts: counts,
 ) -> dict[str, Tensor]:
-    """The terms of the loss by name. Their sum is what training lowers."""
+    """The terms of the loss by name. Their sum is what training lowers.
+
+    For a part of a batch, `total` adds counts up over all the parts, whose terms then add up to those of the whole.
+    """
     slots = Slots.of(levels, network.anchors, network.strides)
     logits = torch.cat([level.flatten(1, 3) for level in levels], dim=1).float()
     log_scores = F.logsigmoid(logits[..., 4:5])
@@ -47,19 +54,21 @@ def detection_loss(
     positives = _positives(slots, logits, scores, truths, settings)
     counted = torch.stack([_background(slots, *each) for each in zip(logits.detach(), scores, truths, strict=True)])
     counted[positives.picture, positives.slot] = True
+    per_level = total(slots.level(positives.slot).bincount(minlength=len(levels)))
+    pictures, partly_boxed = total(per_level.new_tensor([len(truths), sum(not each.boxed.all() for each in truths)]))
     if settings.form == "paper":
-        return _paper_terms(slots, logits, positives, counted)
+        return _paper_terms(slots, logits, positives, counted, per_level, len(truths) / pictures)
 
     wanted = torch.zeros_like(scores)
     wanted[positives.picture, positives.slot, positives.classes] = positives.fit.detach().clamp(min=0)
     # A step with few boxes must not count for more than a step with many.
-    count = max(len(positives.slot), 4 * len(truths))
+    count = per_level.sum().maximum(4 * pictures)
     terms = {
         "box": BOX_GAIN * (1 - positives.fit).sum() / count,
         "score": (_cross_entropy(log_scores, wanted) * counted).sum() / count,
     }
-    if not all(truth.boxed.all() for truth in truths):
-        terms["presence"] = PRESENCE_GAIN * _presence_loss(log_scores, truths)
+    if partly_boxed:
+        terms["presence"] = PRESENCE_GAIN * _presence_loss(log_scores, truths) / pictures
     return terms
 
 
@@ -99,10 +108,12 @@ def _presence_loss(log_scores: Tensor, truths: Sequence[Truth]) -> Tensor:
     """Learns from labels that say only whether a class is somewhere in the picture."""
     wanted = torch.as_tensor(np.array([truth.presence for truth in truths], np.float32), device=log_scores.device)
     best = log_scores.topk(PRESENCE_SLOTS, dim=1).values.logsumexp(1) - np.log(PRESENCE_SLOTS)
-    return (_cross_entropy(best, wanted.nan_to_num()) * ~wanted.isnan()).sum() / len(truths)
+    return (_cross_entropy(best, wanted.nan_to_num()) * ~wanted.isnan()).sum()
 
 
-def _paper_terms(slots: Slots, logits: Tensor, positives: _Positives, counted: Tensor) -> dict[str, Tensor]:
+def _paper_terms(
+    slots: Slots, logits: Tensor, positives: _Positives, counted: Tensor, level_counts: Tensor, batch_share: Tensor
+) -> dict[str, Tensor]:
     """Box, objectness and class terms, each a mean within a level, with YOLO's gains."""
     class_count, level_count = counted.shape[2], len(slots.strides)
     wanted = torch.zeros_like(logits[..., 4])
@@ -114,13 +125,12 @@ def _paper_terms(slots: Slots, logits: Tensor, positives: _Positives, counted: T
     class_logits = logits[positives.picture, positives.slot, 5:]
     classes = F.binary_cross_entropy_with_logits(class_logits, one_hot, reduction="none").mean(1)
 
-    level = slots.level(positives.slot)
-    level_share = 1 / level.bincount(minlength=level_count)[level]
+    level_share = 1 / level_counts[slots.level(positives.slot)]
     per_level = zip(LEVEL_BALANCE[level_count], objectness.tensor_split(slots.starts[1:].tolist(), 1), strict=True)
     canvas_area = (slots.shapes[0] * slots.strides[0]).prod() / 640**2
     terms = {
         "box": 0.05 * ((1 - positives.fit) * level_share).sum(),
-        "objectness": canvas_area * sum(balance * part.mean() for balance, part in per_level),
+        "objectness": batch_share * canvas_area * sum(balance * part.mean() for balance, part in per_level),
         "class": 0.5 * class_count / 80 * (class_count > 1) * (classes * level_share).sum(),
     }
     return {name: term * 3 / level_count for name, term in terms.items()}

@@ -3,11 +3,14 @@
 import logging
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
+import yaml
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
+from sitewatch import assets
 from sitewatch.core.card import ModelInput
+from sitewatch.core.errors import SettingsError
 from sitewatch.core.letterbox import STRIDE
 from sitewatch.core.sample import Dataset
 from sitewatch.core.settings import Settings, read_yaml, validated
@@ -33,6 +36,8 @@ class Source(Settings):
     """Model classes that it does not label because they are not in it. Any others are unknown, not background."""
     crops: str | None = None
     """Its class of people. The examples are then their upper bodies, and a boxed object on one is a doubt."""
+    find_people: bool = False
+    """Its pictures are whole scenes. The examples are then the upper bodies that the shipped detector finds."""
     rebox: bool = False
     """Its boxes follow another convention than the model's, so the teacher draws them again."""
     weight: PositiveFloat = 1
@@ -76,6 +81,7 @@ class Augmentation(Settings):
     grey: Chance = 0.1
     dim: Chance = 0.1
     blur: Chance = 0.15
+    noise: Chance = 0
     compress: Chance = 0.1
 
 
@@ -88,26 +94,56 @@ class LossSettings(Settings):
 
 class Schedule(Settings):
     epochs: PositiveInt = 30
+    epoch_size: PositiveInt | None = None
+    """The pictures drawn in an epoch. By default as many as there are."""
     frozen_epochs: int = Field(default=1, ge=0)
     """The first epochs, in which a pretrained backbone does not learn."""
     frozen_stride: int = Field(default=4, ge=0, le=32)
     """The layers of a pretrained backbone down to this stride never learn."""
     batch: PositiveInt = 16
     """Pictures in a step on the smallest canvas. Larger canvases take fewer."""
-    optimiser: Literal["adamw", "sgd"] = "adamw"
+    optimiser: Literal["adamw", "adam", "sgd"] = "adamw"
+    decay: Literal["cosine", "step"] = "cosine"
     rate: PositiveFloat = 0.002
     final_rate: Chance = 0.02
     """As a share of `rate`."""
     backbone_rate: Chance = 0.15
     """A pretrained backbone's share of `rate`."""
     weight_decay: float = Field(default=0.05, ge=0)
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
 
     @model_validator(mode="after")
     def _stride_exists(self) -> Self:
         if self.frozen_stride not in (0, 4, 8, 16, 32):
             raise ValueError("frozen_stride must be 0, 4, 8, 16 or 32")
         return self
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "paper-1": {
+        "network": "tacr-x",
+        "anchors": "euclidean",
+        "balance": True,
+        "augment": {"mosaic": 0.5, "mosaic_until": 0.7, "zoom": [0.25, 2], "stretch": 0.3, "noise": 0.2}
+        | {"grey": 0, "dim": 0, "blur": 0, "compress": 0},
+        "loss": {"form": "paper"},
+        "schedule": {"epochs": 100, "frozen_epochs": 30, "frozen_stride": 0, "batch": 8, "optimiser": "sgd"}
+        | {"rate": 0.01, "final_rate": 0.01, "backbone_rate": 1, "weight_decay": 0.0005},
+    }
+}
+
+
+def changed(values: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Groups of settings are merged. Lists and single values are replaced."""
+    merged = dict(values)
+    for key, value in changes.items():
+        before = values.get(key)
+        if key == "network" and isinstance(value, dict) and value.keys() & {"preset", "family"}:
+            before = None
+        elif key == "network" and isinstance(before, str):
+            before = {"preset": before}
+        merged[key] = changed(before, value) if isinstance(before, dict) and isinstance(value, dict) else value
+    return merged
 
 
 class Recipe(Settings):
@@ -118,7 +154,7 @@ class Recipe(Settings):
     pretrained: bool = True
     """Whether a timm backbone starts from its ImageNet weights."""
     start_from: Path | None = None
-    """A model file of the same network, whose weights are the starting point."""
+    """`people`, `behaviours` or a model file of the same network, whose weights are the starting point."""
     anchors: Literal["ratio", "euclidean", "fixed"] = "ratio"
     """The distance that k-means uses, or no k-means."""
     data_folder: Path = Path()
@@ -129,11 +165,27 @@ class Recipe(Settings):
     """With no `val`, the share of the training pictures set aside for validation and thresholds."""
     empty_weight: PositiveFloat = 1
     """How often pictures with nothing in them are drawn, against the others."""
+    balance: bool = False
+    """Whether pictures of rare classes are drawn more often."""
     teacher: TeacherSettings | None = None
     augment: Augmentation = Augmentation()
     loss: LossSettings = LossSettings()
     schedule: Schedule = Schedule()
     seed: int = Field(default=0, ge=0)
+
+    def lasting(self, epochs: int | None) -> Self:
+        schedule = self.schedule.model_copy(update={"epochs": epochs or self.schedule.epochs})
+        return self.model_copy(update={"schedule": schedule})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_preset(cls, values: Any) -> Any:
+        if not isinstance(values, dict) or "preset" not in values:
+            return values
+        changes = {key: value for key, value in values.items() if value is not None}
+        if (name := str(changes.pop("preset", None))) not in PRESETS:
+            raise ValueError(f"preset: choose from {', '.join(PRESETS)}; a network's name goes under 'network'")
+        return changed(PRESETS[name], changes)
 
     @model_validator(mode="after")
     def _classes_agree(self) -> Self:
@@ -164,10 +216,26 @@ class AppearanceRecipe(Settings):
 
 def read_recipe(path: Path, data_folder: Path | None = None) -> Recipe | AppearanceRecipe:
     values = read_yaml(path)
+    if isinstance(values, dict) and "names" in values:
+        raise SettingsError(f"{path} holds labels, not a recipe; add --from people or --from behaviours to fine-tune")
+    return recipe_of(values, path, path.parent, data_folder)
+
+
+def recipe_of(values: Any, origin: object, home: Path, data_folder: Path | None) -> Recipe | AppearanceRecipe:
+    """Paths are counted from `home`."""
     recipe: Recipe | AppearanceRecipe
     if isinstance(values, dict) and values.get("network") == "appearance":
-        recipe = validated(AppearanceRecipe, values, path)
+        recipe = validated(AppearanceRecipe, values, origin)
     else:
-        recipe = validated(Recipe, values, path)
-        recipe = recipe.model_copy(update={"start_from": recipe.start_from and path.parent / recipe.start_from})
-    return recipe.model_copy(update={"data_folder": data_folder or path.parent / recipe.data_folder})
+        recipe = validated(Recipe, values, origin)
+        if (start := recipe.start_from) is not None:
+            recipe = recipe.model_copy(update={"start_from": home / assets.named(start)})
+    return recipe.model_copy(update={"data_folder": data_folder or home / recipe.data_folder})
+
+
+def as_yaml(recipe: Recipe) -> str:
+    """With every setting spelled out, and paths that hold from anywhere."""
+    start = recipe.start_from and recipe.start_from.absolute()
+    anchored = recipe.model_copy(update={"data_folder": recipe.data_folder.absolute(), "start_from": start})
+    values = anchored.model_dump(mode="json", exclude_none=True)
+    return yaml.safe_dump(values, sort_keys=False, allow_unicode=True, default_flow_style=None)

@@ -18,47 +18,49 @@ from sitewatch.draw.curves import training_curves
 from sitewatch.labels.anchors import anchor_fit, cluster_anchors
 from sitewatch.networks.detector import Detector
 from sitewatch.training.batches import Batches
-from sitewatch.training.corpus import read_corpus
+from sitewatch.training.checkpoint import Checkpoint, read_checkpoint
+from sitewatch.training.corpus import Example, read_corpus
 from sitewatch.training.learner import Learner, autocast
-from sitewatch.training.recipe import Recipe, credits
+from sitewatch.training.recipe import Recipe, as_yaml, credits
 from sitewatch.training.teaching import teach
-from sitewatch.training.validation import Validation, validate
-from sitewatch.training.weights import read_tensors, start_from, write_network, write_tensors
+from sitewatch.training.team import Team
+from sitewatch.training.validation import Validation, found_by, validate
+from sitewatch.training.weights import start_from, write_network, write_tensors
 
 BEST_FILE = "best.safetensors"
 TEACHER_FILE = "teacher.safetensors"
-CHECKPOINT_VERSION = 1
+RECIPE_FILE = "used-recipe.yaml"
+HISTORY_FILE = "history.jsonl"
 CHECKPOINT_SECONDS = 120
+GPU_HELPERS = 6
+"""Processes that prepare batches for one GPU. On a CPU they would only take cores from the network."""
+GOOD_FIT = 0.98
+"""A model's own anchors are kept if they reach this share of the boxes."""
 
 
 class Run:
     def __init__(self, recipe: Recipe, folder: Path, device: torch.device, report: Report = unreported) -> None:
-        self.recipe, self.folder, self.device, self._report = recipe, folder, device, report
-        self._checkpoint = folder / "checkpoint.safetensors"
-        self._history: list[dict[str, float]] = []
-        saved = self._read_checkpoint() if self._checkpoint.exists() else None
+        self._team = team = Team(device)
+        self.recipe, self.folder, self._report = recipe, folder, report if team.leads else unreported
+        saved = read_checkpoint(folder, recipe)
         if saved is None and (folder / BEST_FILE).exists():
             raise SettingsError(f"{folder} holds a trained model but no checkpoint; train into another folder")
+        self._history = saved.history if saved else []
 
         _keep_freed_memory()
         self._corpus = read_corpus(recipe)
-        folder.mkdir(parents=True, exist_ok=True)
-        examples = self._corpus.train
         self._teacher_chances: dict[str, np.ndarray] = {}
-        if recipe.teacher:
-            teaching = teach(self._corpus, recipe, folder, device, report)
-            examples = teaching.train
-            if recipe.teacher.second_look:
-                self._teacher_chances = dict(zip(recipe.teacher.classes, teaching.val_chances.T, strict=True))
-                about = {"teacher": recipe.teacher.model_dump_json()}
-                write_tensors(folder / TEACHER_FILE, teaching.heads.state_dict(), about)
-        self._batches = Batches(examples, recipe)
-
-        torch.manual_seed(recipe.seed)
-        network = recipe.network.build(len(recipe.classes)) if saved else self._starting_network()
-        self._learner = Learner(network, recipe, self._batches.steps_per_epoch, device)
+        with team.leader_first():  # It fetches pretrained weights and fills the teacher's cache for all.
+            folder.mkdir(parents=True, exist_ok=True)
+            examples = self._taught() if recipe.teacher else self._corpus.train
+            torch.manual_seed(recipe.seed)
+            network = recipe.network.build(len(recipe.classes)) if saved else self._starting_network(examples)
+        self._batches = Batches(examples, recipe, team.rank, team.size)
+        self._learner = Learner(network, recipe, self._batches.steps_per_epoch, team)
         if saved:
-            self._learner.restore(saved)
+            self._learner.restore(saved.tensors)
+        if team.leads:
+            write_whole(folder / RECIPE_FILE, as_yaml(recipe))
 
     def train(self) -> None:
         """Go on to the end of the schedule."""
@@ -67,8 +69,8 @@ class Run:
         self._report(Progress("training", learner.step, learner.steps, f"{note}; {learner.step} steps done"))
         losses: dict[str, list[float]] = defaultdict(list)
         saved_at = time.monotonic()
-        while learner.step < learner.steps:
-            for name, value in learner.learn(self._batches[learner.step]).items():
+        for batch in self._batches.starting_at(learner.step, GPU_HELPERS * (self._team.device.type == "cuda")):
+            for name, value in learner.learn(batch).items():
                 losses[f"loss {name}"].append(value)
             note = ""
             if learner.step % learner.steps_per_epoch == 0:
@@ -79,29 +81,44 @@ class Run:
                 saved_at = time.monotonic()
             self._report(Progress("training", learner.step, learner.steps, note))
 
-    def _starting_network(self) -> Detector:
+    def _taught(self) -> list[Example]:
+        teacher = self.recipe.teacher
+        assert teacher
+        teaching = teach(self._corpus, self.recipe, self.folder, self._team.device, self._report)
+        if teacher.second_look and self._team.leads:
+            self._teacher_chances = dict(zip(teacher.classes, teaching.val_chances.T, strict=True))
+            about = {"teacher": teacher.model_dump_json()}
+            write_tensors(self.folder / TEACHER_FILE, teaching.heads.state_dict(), about)
+        return teaching.train
+
+    def _starting_network(self, examples: list[Example]) -> Detector:
         recipe = self.recipe
         network = recipe.network.build(len(recipe.classes), recipe.pretrained and not recipe.start_from)
         if recipe.start_from:
             start_from(recipe.start_from, network, recipe.classes)
-        elif recipe.anchors != "fixed":
-            sizes = self._batches.box_sizes()
-            anchors = cluster_anchors(sizes, network.anchors.numel() // 2, recipe.anchors, recipe.seed)
-            network.anchors.copy_(torch.from_numpy(anchors).view_as(network.anchors))
-            self._report(Progress("anchors", 1, 1, f"the anchors reach {anchor_fit(sizes, anchors):.1%} of the boxes"))
+        if recipe.anchors == "fixed":
+            return network
+        sizes, anchors = Batches(examples, recipe).box_sizes(), network.anchors.view(-1, 2)
+        if not recipe.start_from or (len(sizes) >= len(anchors) and anchor_fit(sizes, anchors.numpy()) < GOOD_FIT):
+            anchors.copy_(torch.from_numpy(cluster_anchors(sizes, len(anchors), recipe.anchors, recipe.seed)))
+            note = f"the anchors reach {anchor_fit(sizes, anchors.numpy()):.1%} of the boxes"
+            self._report(Progress("anchors", 1, 1, note))
         return network
 
     def _end_epoch(self, losses: dict[str, float]) -> str:
-        recipe, network = self.recipe, self._learner.average
-        with autocast(self.device, recipe.schedule.precision):
-            result = validate(network, self._corpus.val, recipe.classes, recipe.input, self._teacher_chances)
+        recipe, network, team, val = self.recipe, self._learner.average, self._team, self._corpus.val
+        with autocast(team.device, recipe.schedule.precision):
+            found = team.joined([found_by(network, example, recipe.input) for example in team.share(val)])
+        if not team.leads:
+            return ""
+        result = validate(found, val, recipe.classes, recipe.input, self._teacher_chances)
         if not self._history:
             self._write_checkpoint()  # A model without a checkpoint beside it could not be resumed.
         if all(result.merit >= row["merit"] for row in self._history):
             write_network(self.folder / BEST_FILE, network, self._card(result))
         epoch = self._learner.step // self._learner.steps_per_epoch
         self._history.append({"epoch": epoch, **losses, **result.scores, "merit": result.merit})
-        write_whole(self.folder / "history.jsonl", "".join(json.dumps(row) + "\n" for row in self._history))
+        write_whole(self.folder / HISTORY_FILE, "".join(json.dumps(row) + "\n" for row in self._history))
         write_whole(self.folder / "curves.png", training_curves(self._history))
         scores = "; ".join(f"{name} {value:.1f}" for name, value in result.scores.items())
         return f"epoch {epoch}: loss {sum(losses.values()):.3f}; {scores or 'no true boxes to validate on'}"
@@ -121,26 +138,8 @@ class Run:
         )
 
     def _write_checkpoint(self) -> None:
-        facts = {"version": CHECKPOINT_VERSION, "recipe": _identity(self.recipe), "history": self._history}
-        write_tensors(self._checkpoint, self._learner.state(), {"run": json.dumps(facts)})
-
-    def _read_checkpoint(self) -> dict[str, torch.Tensor]:
-        tensors, metadata = read_tensors(self._checkpoint)
-        facts = json.loads(metadata.get("run", "{}"))
-        if facts.get("version") != CHECKPOINT_VERSION:
-            raise SettingsError(f"{self._checkpoint}: not a checkpoint that this version of Sitewatch can resume")
-        before, now = _identity(Recipe.model_validate(facts["recipe"])), _identity(self.recipe)
-        if changed := [key for key in now if before[key] != now[key]]:
-            raise SettingsError(
-                f"{self.folder} holds a run with other settings for {', '.join(changed)}; train into another folder"
-            )
-        self._history = facts["history"]
-        return tensors
-
-
-def _identity(recipe: Recipe) -> dict[str, object]:
-    """The settings that may not change in mid-run. Files may move, and the run may be made longer or shorter."""
-    return recipe.model_dump(mode="json", exclude={"data_folder": True, "start_from": True, "schedule": {"epochs"}})
+        if self._team.leads:
+            Checkpoint(self._learner.state(), self._history).write(self.folder, self.recipe)
 
 
 def _keep_freed_memory() -> None:

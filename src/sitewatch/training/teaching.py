@@ -53,9 +53,7 @@ def teach(corpus: Corpus, recipe: Recipe, folder: Path, device: torch.device, re
         if index is None:
             val_chances.append(chances)
             continue
-        evidence, extent = (
-            layer(features).T.reshape(-1, GRID, GRID).numpy() for layer in (heads.evidence, heads.extent)
-        )
+        evidence, extent = (layer(features).T.reshape(-1, GRID, GRID).numpy() for layer in (heads.shown, heads.extent))
         for column, class_index in enumerate(taught):
             truth = _mended(train[index], class_index, chances[column], evidence[column], extent[column])
             train[index] = replace(train[index], truth=truth)
@@ -101,6 +99,7 @@ def _fitted_heads(patches: np.ndarray, examples: Sequence[Example], taught: list
     presence = torch.tensor(np.array([example.truth.presence[taught] for example in examples], np.float32))
     extents = torch.tensor(np.array([[_extent(example, index) for index in taught] for example in examples]))
     weights = np.array([example.weight for example in examples])
+    torch.manual_seed(0)
     heads, rng = PatchHeads(patches.shape[2], len(taught)), np.random.default_rng(0)
     optimiser = torch.optim.AdamW(heads.parameters(), weight_decay=0.05)
     for step in range(FITTING_STEPS):

@@ -8,6 +8,7 @@ import torch
 
 from sitewatch.core.card import ModelInput, SecondLook
 from sitewatch.core.detections import Detections
+from sitewatch.detect.detector import in_source
 from sitewatch.metrics.precision import precision_curve
 from sitewatch.metrics.roc import Roc, threshold_passing
 from sitewatch.networks import teacher
@@ -34,16 +35,20 @@ class Validation:
     def merit(self) -> float:
         return float(np.mean(list(self.scores.values()))) if self.scores else 0.0
 
+    @property
+    def mean_ap50(self) -> float | None:
+        precisions = [value for name, value in self.scores.items() if name.startswith("AP50 ")]
+        return float(np.mean(precisions)) if precisions else None
+
 
 def validate(
-    network: Detector,
+    found: Sequence[Detections],
     examples: Sequence[Example],
     classes: Sequence[str],
     shape: ModelInput,
     teacher_chances: Mapping[str, np.ndarray],
 ) -> Validation:
     """`teacher_chances` holds a value per example for each class that is to get a second look."""
-    found = [_detect(network, example, shape) for example in examples]
     truths = [example.truth for example in examples]
     scores, thresholds = {}, dict.fromkeys(classes, UNMEASURED_THRESHOLD)
     suspicion, combined_thresholds = {}, {}
@@ -83,9 +88,7 @@ def _separation(scores: np.ndarray, guilty: np.ndarray, innocent: np.ndarray) ->
 
 
 @torch.no_grad()
-def _detect(network: Detector, example: Example, shape: ModelInput) -> Detections:
+def found_by(network: Detector, example: Example, shape: ModelInput) -> Detections:
     letterbox = shape.letterbox(example.size)
     pixels = as_input(letterbox.apply(example.read())[None], network.anchors.device)
-    rows = network.detect(pixels)[0].cpu().numpy().T
-    found = Detections.from_candidates(rows[:, :4], rows[:, 4:], MIN_SCORE)
-    return found.with_boxes(letterbox.to_source(found.boxes))
+    return in_source(network.detect(pixels)[0].cpu().numpy().T, letterbox, MIN_SCORE)

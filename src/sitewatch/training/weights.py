@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from sitewatch.core.card import CARD_KEY, ModelCard
 from sitewatch.core.errors import SettingsError
 from sitewatch.core.files import write_whole
-from sitewatch.networks.detector import Detector
+from sitewatch.networks.detector import ANCHORS_PER_LEVEL, Detector
 from sitewatch.networks.embedder import Embedder
 from sitewatch.networks.presets import NetworkSpec
 
@@ -58,6 +58,8 @@ def read_network(path: Path) -> tuple[Detector | Embedder, ModelCard]:
             f"{path}: it has no model card; use a best.safetensors or an ONNX file that Sitewatch wrote"
         )
     card = ModelCard.parse(metadata[CARD_KEY], path)
+    if card.quantised:
+        raise SettingsError(f"{path}: its weights are quantised; use the float model that it was made from")
     network: Detector | Embedder
     if card.input.region == "body":
         network = Embedder()
@@ -68,11 +70,20 @@ def read_network(path: Path) -> tuple[Detector | Embedder, ModelCard]:
 
 
 def start_from(path: Path, network: Detector, classes: tuple[str, ...]) -> None:
-    """Copy a trained model's weights and anchors into `network`. The predictors too, if the classes are the same."""
+    """Copy a trained model's weights and anchors into `network`. Only the outputs of new classes start anew."""
     trained, card = read_network(path)
-    if card.classes != classes and isinstance(trained, Detector):
-        trained.predictors = network.predictors
+    other = SettingsError(f"start_from: {path} holds another network than the recipe's: {card.network}")
+    if not isinstance(trained, Detector):
+        raise other
+    # A model of one class never used that class's output.
+    known = [name for name in classes if name in card.classes and len(card.classes) > 1]
+    ours, theirs = ([*range(5), *(5 + names.index(name) for name in known)] for names in (classes, card.classes))
+    tensors = trained.state_dict()
     try:
-        network.load_state_dict(trained.state_dict())
-    except RuntimeError:
-        raise SettingsError(f"start_from: {path} holds another network than the recipe's: {card.network}") from None
+        for name, fresh in network.predictors.state_dict(prefix="predictors.").items():
+            by_anchor = fresh.clone().unflatten(0, (ANCHORS_PER_LEVEL, -1))
+            by_anchor[:, ours] = tensors[name].unflatten(0, (ANCHORS_PER_LEVEL, -1))[:, theirs]
+            tensors[name] = by_anchor.flatten(0, 1)
+        network.load_state_dict(tensors)
+    except (RuntimeError, KeyError):
+        raise other from None
