@@ -23,5 +23,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[train,postgres,dev]"
+	$(BIN)/python -m pip install --quiet --editable ".[train,cluster,postgres,dev]"
 	touch $@ .venv/installed

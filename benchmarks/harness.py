@@ -1,4 +1,4 @@
-"""What the benchmarks share. They use the product only through its command line."""
+"""What the benchmarks share. They use the product as its users do."""
 
 import json
 import os
@@ -25,7 +25,7 @@ def sitewatch(*arguments: object) -> float:
         _, status, usage = os.wait4(run.pid, 0)
     if status:
         sys.exit(f"sitewatch {arguments[0]} failed")
-    return usage.ru_maxrss / 1024
+    return usage.ru_maxrss * 1024 / 1e6
 
 
 @contextmanager

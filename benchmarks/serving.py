@@ -1,4 +1,4 @@
-"""`serve` under load and under abuse: `soak [MINUTES]`, `restart`, `kills` or `list`. Run it on a quiet machine."""
+"""`serve` under strain: `soak [MINUTES [CAMERAS]]`, `restart`, `kills` or `list`. Run it on a quiet machine."""
 
 import io
 import os
@@ -45,9 +45,9 @@ def pets_and_a_server() -> Iterator[tuple[Path, Path, str]]:
         yield folder, video, server
 
 
-def soak(minutes: str = "30") -> None:
+def soak(minutes: str = "30", cameras: str = "8") -> None:
     with pets_and_a_server() as (folder, video, server), ExitStack() as running:
-        names = [f"camera-{number}" for number in range(4)]
+        names = [f"camera-{number}" for number in range(int(cameras))]
         for name in names:
             running.enter_context(rtsp_camera(video, f"{server}/{name}"))
         hook = running.enter_context(Webhook())
@@ -81,7 +81,7 @@ def soak(minutes: str = "30") -> None:
             ("MB of evidence", round(service.metric("sitewatch_evidence_bytes") / 1e6)),
             ("worker crashes", round(service.metric("sitewatch_worker_crashes_total"))),
         ]
-    table(("four RTSP cameras", ""), rows)
+    table((f"{cameras} RTSP cameras", ""), rows)
 
 
 def restart() -> None:

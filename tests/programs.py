@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import secrets
 import shutil
 import socket
 import subprocess
@@ -171,9 +172,9 @@ class _WebhookHandler(BaseHTTPRequestHandler):
 class Service:
     """`sitewatch serve` as a user runs it, in a folder, with a client that is logged in."""
 
-    def __init__(self, folder, site=None):
+    def __init__(self, folder, site=None, *flags):
         self.folder, self._port, self._process = folder, free_port(), None
-        self.url, self._site = f"http://127.0.0.1:{self._port}", ["site.yaml"] if site else []
+        self.url, self._site = f"http://127.0.0.1:{self._port}", ["site.yaml", *flags] if site else []
         self.client = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
         if site:
             (folder / "site.yaml").write_text(json.dumps(site))
@@ -216,7 +217,7 @@ class Service:
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
             self._process.wait()
-            eventually(lambda: not any(map(_alive, processes)))
+            eventually(lambda: not any(map(is_alive, processes)))
 
     def get(self, path, **query):
         return self.client.get(path, params=query or None).raise_for_status()
@@ -239,7 +240,42 @@ class Service:
         return self.metrics()(name)
 
 
-def _alive(process):
+class Cluster:
+    """Ray nodes on loopback, started as a user starts them."""
+
+    def __init__(self, cores):
+        self.address, self._nodes = f"127.0.0.1:{(port := free_port())}", []
+        self._folder = Path(tempfile.mkdtemp(dir="/tmp"))  # Short, since Ray's sockets are in it.
+        self.environment = {"RAY_AUTH_TOKEN": secrets.token_hex(), "RAY_TMPDIR": str(self._folder)}
+        self._start("--port", port, "--cores", cores)
+
+    def join(self, cores):
+        self._start("--join", self.address, "--host", f"127.0.0.{len(self._nodes) + 1}", "--cores", cores)
+        return self._nodes[-1]
+
+    def _start(self, *flags):
+        command = [sys.executable, "-m", "sitewatch", "node", *map(str, flags)]
+        with (log := self._folder / f"{len(self._nodes)}.log").open("w") as output:
+            environment = os.environ | self.environment | {"PYTHONUNBUFFERED": "1"}
+            self._nodes.append(node := psutil.Popen(command, env=environment, stdout=output, stderr=output))
+        eventually(lambda: "block forever" in log.read_text() or node.poll() is not None)
+        assert node.poll() is None, log.read_text()
+
+    def close(self):
+        for node in self._nodes:
+            kill_with_children(node)
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def kill_with_children(process):
+    with suppress(psutil.NoSuchProcess):
+        for each in [process, *process.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                each.kill()
+    process.wait()
+
+
+def is_alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.status() != psutil.STATUS_ZOMBIE
     return False

@@ -8,10 +8,10 @@ import numpy as np
 
 from sitewatch.core.errors import InputError
 from sitewatch.core.images import read_image
-from sitewatch.motion.model import MotionModel
-from sitewatch.pipeline.analysis import Job, Result
+from sitewatch.pipeline.analysis import Result
 from sitewatch.pipeline.calibration import Calibration
-from sitewatch.pipeline.models import Models, load_appearance
+from sitewatch.pipeline.job import Job, JobSettings
+from sitewatch.pipeline.models import Models, people_for_video
 from sitewatch.pipeline.site import ModelPaths
 from sitewatch.pipeline.site_file import SiteFile
 from sitewatch.pipeline.stills import Still, examine
@@ -40,14 +40,14 @@ def watch(
     sources = find_sources(str(source), fps)
     site_file = SiteFile(Path(site), camera) if site else None
     named = site_file.models if site_file else ModelPaths()
-    job = Job(
-        _models(people or named.people, behaviours or named.behaviours, tiles),
-        load_appearance(None),
-        motion=MotionModel.read(Path(motion)) if motion else None,
+    models = _models(people or named.people or people_for_video(), behaviours or named.behaviours, tiles)
+    settings = JobSettings(
+        motion=Path(motion) if motion else None,
         min_score=min_score,
         timezone=site_file.site.timezone if site_file else None,
         seconds=seconds,
     )
+    job = Job.load(settings, models)
     for each in sources:
         with Reader(each) as reader:
             yield from Watcher(reader, job, site_file.camera_of(each) if site_file else Camera())

@@ -76,7 +76,7 @@ assert "torch" not in sys.modules
 """
     environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path)}  # Without CI, which also silences telemetry.
     assert subprocess.run([sys.executable, "-c", script, street_clip], env=environment).returncode == 0
-    assert list(tmp_path.rglob("*")) == []
+    assert {path.parent for path in tmp_path.rglob("*") if path.is_file()} == {tmp_path / ".cache/sitewatch/models"}
 
 
 def test_help_loads_no_heavy_library():

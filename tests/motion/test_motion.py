@@ -9,6 +9,8 @@ from safetensors.numpy import save_file
 
 from sitewatch.core.boxes import as_boxes, iou
 from sitewatch.core.errors import SettingsError
+from sitewatch.core.frame import Frame
+from sitewatch.core.images import size_of
 from sitewatch.motion import monitor
 from sitewatch.motion.features import directed_speeds, influence_map
 from sitewatch.motion.flow import FlowMeter
@@ -19,10 +21,14 @@ from sitewatch.rules.camera import Rule
 from sitewatch.rules.engine import Moment, RuleEngine
 
 
+def frame_of(image, time):
+    return Frame(0, time, size_of(image), image.view)
+
+
 def learn(frames, method="default"):
     sensor, lesson = MotionSensor(method), Lesson(method)
     for index, image in enumerate(frames):
-        lesson.add(sensor.read(image, index / 10))
+        lesson.add(sensor.read(frame_of(image, index / 10)))
     return lesson.model("yard.motion")
 
 
@@ -38,7 +44,7 @@ def watch(frames, model, fps=10):
     engine = RuleEngine("yard", [Rule(kind="motion")], {}, {})
     for index, image in enumerate(frames):
         size = image.shape[1], image.shape[0]
-        scores.append(watching.score(sensor.read(image, index / fps), size, [], as_boxes([])))
+        scores.append(watching.score(sensor.read(frame_of(image, index / fps)), size, [], as_boxes([])))
         events += engine.update(Moment(index / fps, size, motion=scores[-1]))
     return events + engine.finish(), notes, scores
 

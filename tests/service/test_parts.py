@@ -11,7 +11,8 @@ from records import NOON
 from sitewatch.core.frame import Frame
 from sitewatch.core.observations import Track
 from sitewatch.pipeline.analysis import Result
-from sitewatch.pipeline.site import ModelPaths, Receiver, Retention
+from sitewatch.pipeline.job import JobSettings
+from sitewatch.pipeline.site import Receiver, Retention
 from sitewatch.pipeline.site_file import SiteFile
 from sitewatch.rules.camera import Camera
 from sitewatch.rules.engine import Moment, RuleEngine
@@ -35,7 +36,7 @@ def record_a_visit(store, street):
         "fire": Receiver(url="", kinds="smoke"),
         "gate": Receiver(url="", cameras="gate"),
     }
-    plan = Plan("yard", None, camera, ModelPaths(), UTC, receivers, store.folder, store.url, 1)
+    plan = Plan("yard", None, camera, JobSettings(timezone=UTC), receivers, store.folder, store.url, 1)
     spool_folder(store).mkdir()
     recorder = Recorder(
         plan, store, {}, {}, lambda time: NOON + timedelta(seconds=time), lambda now, _: now.frame.image

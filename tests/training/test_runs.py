@@ -1,3 +1,4 @@
+import copy
 import json
 from pathlib import Path
 
@@ -6,13 +7,15 @@ import pytest
 import torch
 from footage import events_in, write_video
 from PIL import Image
-from shapes import picture, write_recipe
+from shapes import picture, write_recipe, write_shapes
 
 from sitewatch import assets
 from sitewatch.core.boxes import as_boxes, iou
 from sitewatch.core.errors import SettingsError
 from sitewatch.detect.appearance import AppearanceModel
 from sitewatch.detect.behaviours import BehaviourModel
+from sitewatch.pipeline.finders import load_finder
+from sitewatch.training import export as exporting
 from sitewatch.training import run as running
 from sitewatch.training.export import export
 from sitewatch.training.recipe import read_recipe
@@ -30,6 +33,21 @@ def trained(tmp_path_factory):
     Run(recipe, root / "run", CPU).train()
     export(root / "run", root / "shapes.onnx")
     return root
+
+
+@pytest.fixture(scope="module", autouse=True)
+def tracing_each_model_once():
+    """Tracing a graph takes longer than the training."""
+    trace, graphs = exporting._first_graph, {}
+
+    def remembered(network, card):
+        if (key := (card.name, card.input, *card.scores.values())) not in graphs:
+            graphs[key] = trace(network, card)
+        return copy.deepcopy(graphs[key])
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(exporting, "_first_graph", remembered)
+        yield
 
 
 def test_a_trained_model_finds_its_objects_in_a_new_picture(cli, trained):
@@ -71,6 +89,30 @@ def test_an_export_that_disagrees_with_torch_is_not_written(cli, trained, monkey
     )
     ran = cli("export", trained / "run", "--out", "bad.onnx")
     assert (ran.status, "differ from torch" in ran.err, (tmp_path / "bad.onnx").exists()) == (1, True, False)
+
+
+def test_an_int8_export_finds_the_same_and_one_that_loses_too_much_is_refused(cli, trained, monkeypatch, tmp_path):
+    assert "in floats" in cli("export", trained / "run", "--int8", "--max-loss", 5, "--out", "int8.onnx").out
+    image = picture(np.random.default_rng(99))[0]
+    exact, rounded = (load_finder(str(path)).detect(image, 0.2) for path in (trained / "shapes.onnx", "int8.onnx"))
+    assert (rounded.classes[0], rounded.scores[0]) == (exact.classes[0], pytest.approx(exact.scores[0], abs=0.1))
+    assert iou(exact.boxes[:1], rounded.boxes[:1]) > 0.85
+    assert "quantised" in cli("train", trained / "data.yaml", "--from", "int8.onnx", "--out", "run").err
+
+    monkeypatch.setattr("sitewatch.training.quantising.GREATEST_WEIGHT", 0.1)
+    ran = cli("export", trained / "run", "--int8", "--max-loss", 5, "--out", "bad.onnx")
+    assert (ran.status, "quantising lowers AP50" in ran.err, (tmp_path / "bad.onnx").exists()) == (1, True, False)
+
+
+def test_fine_tuning_keeps_what_it_knew_of_a_class_and_takes_a_new_one(cli, trained, tmp_path):
+    write_shapes(tmp_path)
+    labels = tmp_path / "data.yaml"
+    labels.write_text(labels.read_text().replace("phone", "helmet"))
+    ran = cli("train", labels, "--from", trained / "shapes.onnx", "--epochs", 2, "--out", "run")
+    assert ran.status == 0, ran.err
+    _, card = read_network(tmp_path / "run/best.safetensors")
+    assert (card.classes, card.scores["AP50 smoke"] > 80) == (("helmet", "smoke"), True)
+    assert "has no class hat" in cli("train", labels, "--from", "people", "--class", "hat", "--out", "other").err
 
 
 @pytest.mark.parametrize("optimiser", ["adamw", "sgd"])
@@ -169,5 +211,5 @@ def test_the_shipped_models_are_those_of_their_recipes(name):
     recipe = read_recipe(Path(__file__).parents[2] / "recipes" / f"{name}.yaml")
     _, card = read_network(assets.PEOPLE.with_stem(name))
     assert (card.classes, card.input) == (recipe.classes, recipe.input)
-    assert card.network == recipe.network.model_dump(mode="json")
+    assert type(recipe.network).model_validate(card.network) == recipe.network
     assert set(card.data) == {source.credit for source in recipe.train}

@@ -4,6 +4,7 @@ from pathlib import Path
 
 _FOLDER = Path(__file__).parent
 PEOPLE = _FOLDER / "people.onnx"
+PEOPLE_INT8 = _FOLDER / "people-int8.onnx"
 BEHAVIOURS = _FOLDER / "behaviours.onnx"
 APPEARANCE = _FOLDER / "appearance.onnx"
 DEMO_CLIP = _FOLDER / "demo.mp4"

@@ -8,6 +8,7 @@ import typer
 
 from sitewatch.cli import (
     accounts,
+    bench,
     calibrate,
     data,
     demo,
@@ -16,6 +17,7 @@ from sitewatch.cli import (
     evidence,
     export,
     label,
+    node,
     serve,
     train,
     watch,
@@ -31,6 +33,8 @@ for command in (
     detect.detect,
     calibrate.calibrate,
     serve.serve,
+    bench.bench,
+    node.node,
     label.label,
     train.train,
     train.ablate,

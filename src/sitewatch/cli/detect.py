@@ -26,6 +26,7 @@ def detect(
     ] = None,
     tiles: options.Tiles = False,
     second_look: options.SecondLook = True,
+    device: options.Device = "cpu",
 ) -> None:
     """Find people and behaviours in still pictures, and write one JSON line for each picture."""
     from sitewatch.core.files import LineFile
@@ -35,7 +36,7 @@ def detect(
 
     if out:
         options.prepare_output(out)
-    models = Models.load(people, behaviours, tiles, second_look)
+    models = Models.load(people, behaviours, tiles, second_look, options.engine_on(device))
     # An empty folder stays in the list, to be reported as any other bad input is.
     paths = [path for given in inputs for path in (given.is_dir() and files_under(given)) or [given]]
     done, found, lines = 0, 0, None

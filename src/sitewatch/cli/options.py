@@ -14,6 +14,7 @@ from sitewatch.core.errors import SettingsError
 
 if TYPE_CHECKING:
     from sitewatch.core.sample import Dataset
+    from sitewatch.detect.runtime import Engine
     from sitewatch.pipeline.finders import Finder
     from sitewatch.store.database import Store
 
@@ -46,6 +47,10 @@ Tiles = Annotated[bool, typer.Option("--tiles", help="Also search overlapping ti
 SecondLook = Annotated[bool, typer.Option(help="Let the teacher network check suspected behaviours.")]
 Method = Annotated[
     MotionMethod, typer.Option("--motion-method", help="'paper' is Lucas-Kanade flow and the influence map.")
+]
+Device = Annotated[str, typer.Option(help="cpu, or cuda or cuda:N for a GPU, which needs the 'train' extra.")]
+Cluster = Annotated[
+    str | None, typer.Option(metavar="HOST:PORT", help="Spread the work over the cluster with this head.")
 ]
 Fps = Annotated[float, typer.Option(min=0.01, help="Frames a second of an image sequence.")]
 Seconds = Annotated[float | None, typer.Option(min=0.1, help="Use only this much of each source.")]
@@ -96,6 +101,16 @@ def any_finder(name: str) -> "Finder":
         from sitewatch.networks.hub import HubDetector
     detector = HubDetector(name)
     return Finder(name, detector.classes, [HUB_THRESHOLD] * len(detector.classes), detector)
+
+
+def engine_on(device: str) -> "Engine | None":
+    if device == "cpu":
+        return None
+    if not re.fullmatch(r"cuda(:\d+)?", device):
+        raise SettingsError(f"--device is cpu, cuda or cuda:N, not {device}")
+    with needing_extra("train"):
+        from sitewatch.training.engine import TorchEngine
+    return TorchEngine(device)
 
 
 def open_store(data: Path, site: Path | None, create: bool = False) -> "closing[Store]":

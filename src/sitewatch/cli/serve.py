@@ -3,10 +3,12 @@
 import gc
 import logging
 import socket
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext
+from functools import partial
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,6 +16,9 @@ from sitewatch import assets
 from sitewatch.cli import options
 from sitewatch.cli.terminal import plain, say, stop_on_signals
 from sitewatch.core.errors import SettingsError
+
+if TYPE_CHECKING:
+    from sitewatch.service.link import Launch
 
 FIRST_ACCOUNT = "admin"
 
@@ -25,6 +30,8 @@ def serve(
         str, typer.Option(metavar="ADDRESS", help="To listen on. By default only this machine.")
     ] = "127.0.0.1",
     data: options.DataFolder = options.DEFAULT_DATA,
+    device: options.Device = "cpu",
+    cluster: options.Cluster = None,
 ) -> None:
     """Watch live cameras, keep evidence, notify, and serve the review page."""
     import uvicorn
@@ -36,11 +43,18 @@ def serve(
     from sitewatch.web import create_app
 
     settings = SiteSettings.read(site or assets.DEMO_SITE)
+    engine = options.engine_on(device)
+    if cluster and not settings.file.database:
+        raise SettingsError("--cluster needs a PostgreSQL database, named under 'database' in the site file")
     _log_to_terminal()
-    with _listening(host, port) as listener, closing(Store.open(data, settings.file.database)) as store:
+    with (
+        _listening(host, port) as listener,
+        closing(Store.open(data, settings.file.database)) as store,
+        _launching_on(cluster, store.folder) if cluster else nullcontext() as launch,
+    ):
         address, port = ip_address(listener.getsockname()[0]), listener.getsockname()[1]
         name = socket.gethostname() if address.is_unspecified else f"[{host}]" if ":" in host else host
-        station = Station(settings, store, f"http://{name}:{port}")
+        station = Station(settings, store, f"http://{name}:{port}", engine, launch)
         # The server passes a signal on when it has stopped, and the cameras must still be stopped after that.
         with stop_on_signals() as stop, station.running():
             if not accounts.names(store):
@@ -57,6 +71,15 @@ def serve(
             gc.freeze()  # Or the collector would now and then hold up a page while it walks through every library.
             if not stop.is_set():
                 uvicorn.Server(config).run([listener])
+
+
+@contextmanager
+def _launching_on(cluster: str, folder: Path) -> "Iterator[Launch]":
+    with options.needing_extra("cluster"):
+        from sitewatch.service.cluster.cameras import ActorLink
+        from sitewatch.service.cluster.connection import beacon_in, connected
+    with connected(cluster), beacon_in(folder) as beacon:
+        yield partial(ActorLink, beacon)
 
 
 def _listening(host: str, port: int) -> socket.socket:

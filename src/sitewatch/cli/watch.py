@@ -1,5 +1,6 @@
 """`sitewatch watch`"""
 
+from contextlib import nullcontext
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -55,12 +56,12 @@ def watch(
     recorded: Annotated[
         datetime | None, typer.Option(metavar="TIME", help="When the recording began, for rules with hours.")
     ] = None,
+    device: options.Device = "cpu",
+    cluster: options.Cluster = None,
 ) -> None:
     """Find, track and judge people in video, and write events and a report."""
-    from sitewatch.motion.model import MotionModel
-    from sitewatch.pipeline.analysis import Job
     from sitewatch.pipeline.batch import watch_all
-    from sitewatch.pipeline.models import Models, load_appearance
+    from sitewatch.pipeline.job import Job, JobSettings
     from sitewatch.pipeline.site import ModelPaths
     from sitewatch.pipeline.site_file import SiteFile
 
@@ -69,10 +70,14 @@ def watch(
     site_file = SiteFile(site, camera) if site else None
     timezone = site_file.site.timezone if site_file else None
     named = site_file.models if site_file else ModelPaths()
-    job = Job(
-        motion=MotionModel.read(motion) if motion else None,
-        models=Models.load(people or named.people, behaviours or named.behaviours, tiles, second_look),
-        appearance=load_appearance(appearance),
+    settings = JobSettings(
+        people=people or named.people,
+        behaviours=behaviours or named.behaviours,
+        appearance=appearance,
+        tiles=tiles,
+        second_look=second_look,
+        engine=options.engine_on(device),
+        motion=motion,
         tracker=tracker.value,
         motion_method=motion_method.value,
         min_score=min_score,
@@ -80,13 +85,18 @@ def watch(
         recorded=recorded and recorded.replace(tzinfo=timezone),
         seconds=seconds,
     )
+    job = Job.load(settings)
     found, failed = _find(sources or [], site_file, fps)
     if site_file:
         site_file.check(job.models.behaviours.behaviours)
     options.prepare_folder(out)
 
-    with stop_on_signals() as stop, progress_bars() as report:
-        for outcome in watch_all(found, job, out, render, stop, report):
+    if cluster:
+        with options.needing_extra("cluster"):
+            from sitewatch.service.cluster.archive import watch_spread
+            from sitewatch.service.cluster.connection import connected
+    with connected(cluster) if cluster else nullcontext(), stop_on_signals() as stop, progress_bars() as report:
+        for outcome in (watch_spread if cluster else watch_all)(found, job, out, render, stop, report):
             _print(outcome)
             failed |= outcome.fault is not None
     if stop.is_set() and not all(source.live for source, _ in found):
@@ -126,13 +136,9 @@ def _print(outcome: "Outcome") -> None:
     from sitewatch.core.event import clock
     from sitewatch.pipeline.outputs.report import REPORT_FILE
 
-    if (summary := outcome.summary) and outcome.folder:
-        events = sorted(summary.events, key=lambda event: event.start)
-        small = f", {summary.not_judged} too small to judge" if summary.not_judged else ""
-        say(
-            f"{summary.source.name}: {clock(summary.seconds)} watched in {summary.elapsed:.1f} s; "
-            f"people: {summary.people}{small}; events: {len(events)}"
-        )
+    if outcome.folder:
+        events = sorted(outcome.events, key=lambda event: event.start)
+        say(outcome.headline)
         if events:
             rows = [
                 (e.id, e.kind, clock(e.start), clock(e.end), f"{e.score:.2f}", e.reason) for e in events[:MOST_ROWS]

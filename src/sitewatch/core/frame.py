@@ -4,9 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from sitewatch.core.boxes import Size
+from sitewatch.core.letterbox import resize
 
 
 @dataclass(frozen=True)
@@ -17,8 +19,13 @@ class Frame:
     """Seconds since the source's first frame."""
     size: Size
     convert: Callable[[], np.ndarray] = field(repr=False)
+    shrink: Callable[[Size], np.ndarray] | None = field(default=None, repr=False)
+    """A way to `grey` that needs no colours."""
 
     @cached_property
     def image(self) -> np.ndarray:
         """Upright RGB. It is made on first use, since most frames of a fast video are never looked at."""
         return self.convert()
+
+    def grey(self, size: Size) -> np.ndarray:
+        return self.shrink(size) if self.shrink else cv2.cvtColor(resize(self.image, size), cv2.COLOR_RGB2GRAY)

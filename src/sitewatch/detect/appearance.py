@@ -7,12 +7,12 @@ import numpy as np
 from sitewatch.core.crops import cut
 from sitewatch.core.errors import SettingsError
 from sitewatch.core.letterbox import resize
-from sitewatch.detect.runtime import ModelFile
+from sitewatch.detect.runtime import Engine, ModelFile
 
 
 class AppearanceModel:
-    def __init__(self, path: Path) -> None:
-        file = ModelFile(path)
+    def __init__(self, path: Path, engine: Engine | None = None) -> None:
+        file = ModelFile(path, engine)
         if not file.card or file.card.input.region != "body":
             raise SettingsError(f"{path}: not an appearance model")
         self.sha256, self.same_person = file.sha256, file.card.thresholds["person"]

@@ -1,6 +1,8 @@
 """The model that judges what people are doing."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +14,7 @@ from sitewatch.core.detections import Detections
 from sitewatch.core.errors import SettingsError
 from sitewatch.core.letterbox import resize
 from sitewatch.detect.detector import CardDetector, in_source
-from sitewatch.detect.runtime import ModelFile
+from sitewatch.detect.runtime import Engine, ModelFile, Network
 
 CONTEXT_CLASSES = frozenset({"face", "person"})
 """Found and drawn, but never an alert."""
@@ -42,22 +44,31 @@ def behaviour_card(file: ModelFile) -> tuple[ModelCard, tuple[str, ...]]:
 
 
 class BehaviourModel:
-    def __init__(self, path: Path, second_look: bool = True) -> None:
-        file = ModelFile(path)
+    def __init__(self, path: Path, second_look: bool = True, engine: Engine | None = None) -> None:
+        self._file = file = ModelFile(path, engine)
         card, self.behaviours = behaviour_card(file)
         self.sha256, self.classes = file.sha256, card.classes
         self.whole_frame = card.input.region == "frame"
         self.thresholds = dict(card.thresholds)
         self._detector = CardDetector(file, card)
-        if not self.whole_frame:  # Compiled now, so that the first person to come close does not stall the video.
-            self._detector.rows(np.zeros((1, 1, 3), np.uint8))
         suspicion: dict[str, float] = {}
         if second_look and (look := card.second_look):
             suspicion, self._teacher_size = look.suspicion, look.size
             self.thresholds |= look.thresholds
-            self._teacher = file.compile((1, look.size, look.size), part=1)
         self._checked = [card.classes.index(name) for name in suspicion]
         self._suspect_from = np.array(list(suspicion.values()))
+
+    @cached_property
+    def _teacher(self) -> Network:
+        return self._file.compile((1, self._teacher_size, self._teacher_size), part=1)
+
+    def warm_up(self) -> None:
+        """Compile now what is otherwise compiled on first use, so that nobody who comes close stalls a live camera."""
+        blank = np.zeros((1, 1, 3), np.uint8)
+        if not self.whole_frame:
+            self.first_looks([blank])
+        if self._checked:
+            self.second_look(blank)
 
     def believed(self, objects: Detections, min_score: float | None = None) -> Detections:
         """The objects over `min_score`, or else over their class's threshold."""
@@ -76,9 +87,9 @@ class BehaviourModel:
             objects = replace(objects, boxes=objects.boxes + np.tile(window[:2], 2))
         return Judgement(self.by_name(final), objects)
 
-    def first_look(self, crop: np.ndarray) -> np.ndarray:
+    def first_looks(self, crops: Sequence[np.ndarray]) -> list[np.ndarray]:
         """The detector's best score for each class."""
-        return self._detector.rows(crop)[0][:, 4:].max(0)
+        return list(self._detector.best_scores(crops)) if crops else []
 
     def is_calm(self, first: np.ndarray) -> bool:
         """Whether no behaviour has a tenth of its threshold."""

@@ -1,5 +1,7 @@
 """Detectors that Sitewatch trained, and the protocol that every detector follows."""
 
+import threading
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Protocol
 
@@ -39,17 +41,26 @@ class CardDetector:
         self.size = card.input.size
         self._fields: slice | list[int] = slice(None) if only is None else [0, 1, 2, 3, 4 + only]
         self._fixed: set[Size] = set()
-        self._compiled = lru_cache(maxsize=None)(self._compile)
+        self._compiled, self._compiling = lru_cache(maxsize=None)(self._compile), threading.Lock()
 
     def _compile(self, canvas: Size) -> Network:
         return self._file.compile((1, canvas[1], canvas[0]))
 
     def rows(self, image: np.ndarray) -> tuple[np.ndarray, Letterbox]:
         letterbox = self._input.letterbox(size_of(image))
-        if len(self._fixed) < FIXED_SHAPES:
-            self._fixed.add(letterbox.canvas)
-        network = self._compiled(letterbox.canvas if letterbox.canvas in self._fixed else (-1, -1))
-        return network(letterbox.apply(image)[None])[0][self._fields].T, letterbox
+        return self._network(letterbox.canvas)(letterbox.apply(image)[None])[0][self._fields].T, letterbox
+
+    def best_scores(self, crops: Sequence[np.ndarray]) -> np.ndarray:
+        """Per crop and class. A model of crops has one canvas for them all, so they go in as one stack."""
+        letterboxes = [self._input.letterbox(size_of(crop)) for crop in crops]
+        stack = np.stack([letterbox.apply(crop) for letterbox, crop in zip(letterboxes, crops, strict=True)])
+        return self._network(letterboxes[0].canvas)(stack)[:, 4:].max(2)
+
+    def _network(self, canvas: Size) -> Network:
+        with self._compiling:
+            if len(self._fixed) < FIXED_SHAPES:
+                self._fixed.add(canvas)
+            return self._compiled(canvas if canvas in self._fixed else (-1, -1))
 
     def __call__(self, image: np.ndarray, min_score: float) -> Detections:
         return in_source(*self.rows(image), min_score)

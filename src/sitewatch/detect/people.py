@@ -6,7 +6,7 @@ from pathlib import Path
 from sitewatch.core.errors import SettingsError
 from sitewatch.detect import ultralytics
 from sitewatch.detect.detector import CardDetector, Detector
-from sitewatch.detect.runtime import ModelFile
+from sitewatch.detect.runtime import Engine, ModelFile
 from sitewatch.detect.tiles import Tiled
 
 
@@ -17,8 +17,8 @@ class PeopleModel:
     sha256: str
 
 
-def load_people(path: Path, tiles: bool = False) -> PeopleModel:
-    file = ModelFile(path)
+def load_people(path: Path, tiles: bool = False, engine: Engine | None = None) -> PeopleModel:
+    file = ModelFile(path, engine)
     detector: Detector
     if card := file.card:
         if card.input.region != "frame":

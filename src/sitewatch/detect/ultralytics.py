@@ -30,7 +30,7 @@ class UltralyticsDetector:
     def __init__(self, file: ModelFile, people_only: bool = True) -> None:
         unknown = SettingsError(f"{file.path}: neither a Sitewatch model nor a YOLOv5, YOLOv8 or YOLO11 detector")
         try:  # The exporter writes Python literals, which read as YAML.
-            names, stated = (yaml.safe_load(file.metadata(key) or "[]") for key in ("names", "imgsz"))
+            names, stated = (yaml.safe_load(file.metadata.get(key, "[]")) for key in ("names", "imgsz"))
             names = [str(name) for name in (names.values() if isinstance(names, dict) else names)]
             count, _, height, width = file.input_shape
             if not (height and width):

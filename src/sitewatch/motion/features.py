@@ -31,7 +31,7 @@ def directed_speeds(velocity: np.ndarray, side: int = 4) -> np.ndarray:
     covered = _block_means(((velocity[..., 0] != 0) | (velocity[..., 1] != 0)).astype(np.float32), side)[..., None]
     blocks = _block_means(velocity, side) / np.maximum(covered, 1e-3) * (covered >= 0.8)
     along = blocks @ HEADINGS.T
-    along *= along >= 0.6 * np.linalg.norm(blocks, axis=2, keepdims=True)
+    along *= along >= 0.6 * np.hypot(blocks[..., :1], blocks[..., 1:])
     ranked = np.sort(_by_cell(along, side), axis=3)
     return ranked[..., ranked.shape[3] // 2 :].mean(3)
 

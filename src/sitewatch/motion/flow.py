@@ -1,13 +1,14 @@
 """Dense optical flow at a fixed working size, in pixels a second, without the camera's own movement."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 import cv2
 import numpy as np
 
 from sitewatch.core.boxes import Size
-from sitewatch.core.letterbox import resize
+from sitewatch.core.crops import cut
 
 CELL = 16
 LONG_SIDE = 320
@@ -23,10 +24,6 @@ SETTLING = 0.6
 FlowMethod = Literal["dis", "lucas-kanade"]
 
 
-def working_grey(image: np.ndarray) -> np.ndarray:
-    return cv2.cvtColor(resize(image, working_size((image.shape[1], image.shape[0]))), cv2.COLOR_RGB2GRAY)
-
-
 def working_size(size: Size) -> Size:
     width, height = (max(2, round(side * LONG_SIDE / max(size) / CELL)) * CELL for side in size)
     return width, height
@@ -38,6 +35,17 @@ class Flow:
     """Per pixel of the newer picture, x and y. None after a cut, a change of light or a turn of the camera."""
     shift: tuple[float, float] = (0.0, 0.0)
     """How far the whole view moved since the picture before, as a share of its width and height."""
+
+    def velocity_in(self, box: np.ndarray, size: Size) -> np.ndarray | None:
+        """Of what moves in a box of the source picture, in its pixels a second. None if little of it does."""
+        if self.velocity is None:
+            return None
+        scale = np.divide(self.velocity.shape[1::-1], size)
+        inside = cut(self.velocity, box * np.tile(scale, 2))
+        step = max(1, min(inside.shape[:2]) // 8)
+        inside = inside[::step, ::step].reshape(-1, 2)
+        moving = inside[inside.any(1)]
+        return np.median(moving, axis=0) / scale if len(moving) > len(inside) / 4 else None
 
 
 def lucas_kanade(first: np.ndarray, second: np.ndarray, window: int = 9, levels: int = 3) -> np.ndarray:
@@ -70,31 +78,39 @@ class FlowMeter:
         if before is None or before[0].shape != grey.shape or not 0 < time - before[1] <= LONGEST_STEP:
             return Flow(None)
         earlier, seconds = before[0], time - before[1]
-        back = self._displacement(grey, earlier).astype(np.float32)  # Backwards, so that it lies on the newer picture.
+        change = _difference(grey, earlier)
+        if change.max() <= NOISE:
+            return Flow(None if time < self._settled_at else np.zeros((*grey.shape, 2), np.float32))
+        back = np.asarray(self._displacement(grey, earlier), np.float32)  # Backwards, to lie on the newer picture.
         camera = _camera_movement(back, grey)
         shift, turning = (0.0, 0.0), False
         if camera is not None:
             x, y = -camera.mean((0, 1)) / grey.shape[::-1]
             shift, turning = (float(x), float(y)), bool(np.abs(camera).mean() > PANNING * seconds / 2)
+            change = _difference(grey, _pulled_back(earlier, camera))
 
-        change = cv2.blur(cv2.absdiff(grey, earlier if camera is None else _pulled_back(earlier, camera)), (5, 5))
         if turning or (change > 8).mean() > 0.5:
             self._settled_at = time + SETTLING
         if time < self._settled_at:
             return Flow(None, shift)
         # Movement is a change that the flow explains. A lamp or a clock's digit is one that it does not.
-        left = cv2.blur(cv2.absdiff(grey, _pulled_back(earlier, back)), (5, 5))
-        moved = (change > NOISE) & (left < 0.7 * change)
-        own = back if camera is None else back - camera
-        return Flow(own * (moved / np.float32(-seconds))[..., None].astype(np.float32), shift)
+        left = _difference(grey, _pulled_back(earlier, back))
+        moved = (change > NOISE) & (left < np.float32(0.7) * change)
+        own = (back if camera is None else back - camera) * np.float32(-1 / seconds)
+        return Flow(cv2.copyTo(own, moved.view(np.uint8), np.zeros_like(own)), shift)
 
 
+def _difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return cv2.blur(cv2.absdiff(first, second), (5, 5))
+
+
+@lru_cache(maxsize=8)
 def _pixel_grid(shape: tuple[int, ...]) -> np.ndarray:
     return np.dstack(np.meshgrid(np.arange(shape[1], dtype=np.float32), np.arange(shape[0], dtype=np.float32)))
 
 
 def _pulled_back(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
-    positions = _pixel_grid(image.shape) + flow.astype(np.float32)
+    positions = _pixel_grid(image.shape) + np.asarray(flow, np.float32)
     return cv2.remap(image, positions, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sitewatch.motion.flow import Flow, FlowMeter, working_grey
+from sitewatch.core.frame import Frame
+from sitewatch.motion.features import DIRECTIONS
+from sitewatch.motion.flow import CELL, Flow, FlowMeter, working_size
 from sitewatch.motion.methods import METHODS, MethodName
-from sitewatch.motion.view import edges
+from sitewatch.motion.view import edges, patches_of
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,8 @@ class Reading:
     features: np.ndarray | None
     """Shaped (rows, columns, directions). None while the picture is disturbed."""
     view: np.ndarray
+    patches: np.ndarray
+    """The picture in grey, so small that noise is averaged away."""
 
 
 class MotionSensor:
@@ -25,11 +29,13 @@ class MotionSensor:
         self._meter = FlowMeter(self._method.flow)
         self._maps: deque[np.ndarray] = deque(maxlen=self._method.averaged_maps)
 
-    def read(self, image: np.ndarray, time: float) -> Reading:
-        grey = working_grey(image)
-        flow = self._meter.measure(grey, time)
+    def read(self, frame: Frame) -> Reading:
+        grey = frame.grey(working_size(frame.size))
+        flow, patches, features = self._meter.measure(grey, frame.time), patches_of(grey), None
         if flow.velocity is None:
             self._maps.clear()
-            return Reading(time, flow, None, edges(grey))
-        self._maps.append(self._method.features(flow.velocity))
-        return Reading(time, flow, np.mean(self._maps, axis=0), edges(grey))
+        else:
+            still = np.zeros((*np.floor_divide(grey.shape, CELL), DIRECTIONS), np.float32)
+            self._maps.append(self._method.features(flow.velocity) if flow.velocity.any() else still)
+            features = np.mean(self._maps, axis=0)
+        return Reading(frame.time, flow, features, edges(patches), patches)

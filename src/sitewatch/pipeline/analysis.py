@@ -3,7 +3,8 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, tzinfo
+from datetime import datetime
+from functools import partial
 
 import numpy as np
 
@@ -11,44 +12,16 @@ from sitewatch.core.detections import Detections
 from sitewatch.core.event import Event
 from sitewatch.core.frame import Frame
 from sitewatch.core.observations import Look, MotionScore, Track
-from sitewatch.motion.methods import MethodName
+from sitewatch.core.stopwatch import Stopwatch
 from sitewatch.motion.model import MotionModel
 from sitewatch.motion.monitor import MotionMonitor
-from sitewatch.motion.sensor import MotionSensor
+from sitewatch.motion.sensor import Reading
+from sitewatch.pipeline.job import Job
 from sitewatch.pipeline.judges import CropJudge, FrameJudge, Judge
-from sitewatch.pipeline.models import Appearance, Models
-from sitewatch.pipeline.pace import Pace
+from sitewatch.pipeline.perception import Percept, Perception
 from sitewatch.rules.camera import Camera
 from sitewatch.rules.engine import Moment, RuleEngine
-from sitewatch.track.tracker import TRACKERS, Tracker, TrackerName
-
-
-@dataclass(frozen=True)
-class Job:
-    """What all the sources of one run share."""
-
-    models: Models
-    appearance: Appearance
-    tracker: TrackerName = "default"
-    motion: MotionModel | None = None
-    motion_method: MethodName = "default"
-    min_score: float | None = None
-    """Replaces the people model's threshold."""
-    timezone: tzinfo | None = None
-    recorded: datetime | None = None
-    """When recordings began, for rules with hours. By default what each file says."""
-    seconds: float | None = None
-    """Stop after this much of each source."""
-
-    @property
-    def hashes(self) -> dict[str, str | None]:
-        """The SHA-256 of each model file."""
-        models = self.models
-        return {
-            "people": models.people.sha256,
-            "behaviours": models.behaviours.sha256,
-            "appearance": self.appearance.sha256,
-        }
+from sitewatch.track.tracker import TRACKERS, Tracker
 
 
 @dataclass(frozen=True)
@@ -75,34 +48,38 @@ class Result:
 
 
 class Analysis:
-    def __init__(self, job: Job, camera: Camera, source: str, pace: Pace, duration: float | None = None) -> None:
-        """`duration` is that of a recording."""
-        behaviours, settings, ids = job.models.behaviours, TRACKERS[job.tracker], itertools.count(1)
-        threshold = job.models.people.threshold if job.min_score is None else job.min_score
+    """Frames go through its `perception`, and what that gives through `step`."""
+
+    def __init__(
+        self, job: Job, camera: Camera, source: str, duration: float | None = None, every: float | None = None
+    ) -> None:
+        """`duration` is that of a recording. `every` replaces the tracker's seconds between detections."""
+        behaviours, settings, ids = job.models.behaviours, TRACKERS[job.settings.tracker], itertools.count(1)
         normal = job.motion or (MotionModel.read(camera.motion) if camera.motion else None)
-        method = normal.method if normal else job.motion_method
+        method = normal.method if normal else job.settings.motion_method
 
         self.rules = camera.rules_in_force(behaviours.behaviours)
         self.notes: list[str] = []
         """Passed on with the next result."""
-        self._job, self._pace = job, pace
-        self._tracker = Tracker(settings, threshold, job.appearance.same_person, ids)
+        self.stopwatch = Stopwatch()
+        self._job, self._tracker = job, Tracker(settings, job.threshold, job.appearance.same_person, ids)
+        every = every or settings.detection_seconds
+        self.perception = Perception(job, method, self._tracker.min_score, every, self.stopwatch)
         self._judge: Judge = FrameJudge(behaviours, settings, ids) if behaviours.whole_frame else CropJudge(behaviours)
-        self._sensor = MotionSensor(method)
         self.monitor = MotionMonitor(normal, method, duration, self.notes.append)
         self.engine = RuleEngine(source, self.rules, camera.zones, behaviours.thresholds)
         self._latest: Result | None = None
         self._bodies = Detections.empty().boxes
 
-    def step(self, frame: Frame, wall_clock: datetime | None, fault: str | None = None, hurry: bool = False) -> Result:
-        """`fault` says what is wrong with the picture. In a `hurry`, the tracker alone says where people are."""
-        before = self._latest
-        resized = before is not None and before.frame.size != frame.size
-        if before and resized:
+    def step(self, percept: Percept, wall_clock: datetime | None, fault: str | None = None) -> Result:
+        """`fault` says what is wrong with the picture."""
+        frame, before = percept.frame, self._latest
+        if before and before.frame.size != frame.size:
             self._tracker.rescale(*np.divide(frame.size, before.frame.size))
-        if self._pace.due(frame.time) or resized or before is None:
-            self._latest = self._analyse(frame, wall_clock, fault, detect=resized or before is None or not hurry)
+        if percept.reading:
+            self._latest = self._analyse(percept, percept.reading, wall_clock, fault)
         else:
+            assert before
             people, objects = self._tracker.tracks(frame.time), self._judge.objects(frame.time)
             self._latest = Result(frame, people, objects, before.motion, before.ongoing)
         return self._latest
@@ -118,21 +95,22 @@ class Analysis:
         return self.engine.change(self.rules, camera.zones)
 
     def _local(self, wall_clock: datetime | None) -> datetime | None:
-        return wall_clock and wall_clock.astimezone(self._job.timezone)
+        return wall_clock and wall_clock.astimezone(self._job.settings.timezone)
 
-    def _analyse(self, frame: Frame, wall_clock: datetime | None, fault: str | None, detect: bool) -> Result:
-        image, time = frame.image, frame.time
-        reading = self._sensor.read(image, time)
-        self._tracker.shift(*np.multiply(reading.flow.shift, frame.size))
-        sightings = None
-        if detect:
-            found = self._job.models.people.detect(image, self._tracker.min_score)
-            self._bodies = found.boxes
-            sightings = self._tracker.update(time, found, self._job.appearance.embed(image, found.boxes))
-        seen = [track for at, track in sightings or () if at == time]
-        people = self._tracker.tracks(time)
-        looks = self._judge.look(frame, seen) if detect else []
-        motion = self.monitor.score(reading, frame.size, people, self._bodies)
+    def _analyse(self, percept: Percept, reading: Reading, wall_clock: datetime | None, fault: str | None) -> Result:
+        frame, time, found, sightings = percept.frame, percept.frame.time, percept.found, None
+        with self.stopwatch("tracking"):
+            self._tracker.shift(*np.multiply(reading.flow.shift, frame.size))
+            self._tracker.carry(time, partial(reading.flow.velocity_in, size=frame.size))
+            if found:
+                self._bodies = found.people.boxes
+                sightings = self._tracker.update(time, found.people, found.embeddings)
+            seen = [track for at, track in sightings or () if at == time]
+            people = self._tracker.tracks(time)
+        with self.stopwatch("behaviours"):
+            looks = self._judge.look(frame, seen) if found else []
+        with self.stopwatch("motion scoring"):
+            motion = self.monitor.score(reading, frame.size, people, self._bodies)
 
         events = self.engine.update(Moment(time, frame.size, seen, looks, motion, self._local(wall_clock), fault))
         notes, self.notes[:] = list(self.notes), []

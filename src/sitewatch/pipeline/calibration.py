@@ -37,7 +37,7 @@ class Calibration:
                     report(Progress(source.name, 1, 1, f"{source.shown}: its first {clock(limit)} are used"))
                     break
                 if pace.due(frame.time):
-                    reading = sensor.read(masked(frame, masks).image, frame.time)
+                    reading = sensor.read(masked(frame, masks))
                     if lesson.view is None or same_view(reading.view, lesson.view):
                         lesson.add(reading)
                         matching += 1

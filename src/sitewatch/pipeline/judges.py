@@ -52,7 +52,7 @@ class CropJudge:
         large, windows = large_enough(boxes), upper_bodies(boxes, frame.size)
 
         crops = {due[row].id: cut(frame.image, windows[row]) for row in np.flatnonzero(large)[:MOST_LOOKS]}
-        first = {track_id: model.first_look(crop) for track_id, crop in crops.items()}
+        first = dict(zip(crops, model.first_looks(list(crops.values())), strict=True))
         self._look_again(time, crops, first)
         scores = {
             track_id: model.by_name(model.combined(values, self._second.get(track_id, (0, None))[1]))

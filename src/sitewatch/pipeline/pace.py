@@ -1,7 +1,7 @@
 """Doing something at a rate set in seconds, whatever the frame rate."""
 
 ANALYSIS_SECONDS = 0.1
-"""People and motion are looked for this often. The tracker carries people across the frames between."""
+"""Motion is measured this often. People are looked for on some of those frames."""
 
 
 class Pace:

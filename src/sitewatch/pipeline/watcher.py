@@ -1,23 +1,29 @@
 """The analysis of one source, from its first frame to its last."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from datetime import timedelta
 
+from sitewatch.core.ahead import Ahead
 from sitewatch.core.errors import InputError
-from sitewatch.pipeline.analysis import Analysis, Job, Result
+from sitewatch.pipeline.analysis import Analysis, Result
+from sitewatch.pipeline.job import Job
 from sitewatch.pipeline.pace import Pace
+from sitewatch.pipeline.perception import Percept
 from sitewatch.rules.camera import Camera
 from sitewatch.video.masks import masked
 from sitewatch.video.reader import Reader
+
+AHEAD_FRAMES = 8
 
 
 class Watcher:
     def __init__(self, reader: Reader, job: Job, camera: Camera) -> None:
         self.reader, self.job, self.camera = reader, job, camera
-        self._analysis = Analysis(job, camera, reader.source.shown, Pace(), reader.duration)
-        self.rules = self._analysis.rules
-        self.recorded = reader.recorded if reader.live else job.recorded or reader.recorded
+        self._analysis = Analysis(job, camera, reader.source.shown, reader.duration)
+        self.rules, self.stopwatch = self._analysis.rules, self._analysis.stopwatch
+        self.recorded = reader.recorded if reader.live else job.settings.recorded or reader.recorded
         if self.recorded is None and any(rule.hours for rule in self.rules):
             self._analysis.notes.append(
                 "the recording does not say when it was made, so rules apply at all hours; see --recorded"
@@ -25,21 +31,20 @@ class Watcher:
 
     def __iter__(self) -> Iterator[Result]:
         """A result for each frame. The last also ends the open events, even when damage then raises an error."""
-        analysis, latest, damage = self._analysis, None, None
+        analysis, live, latest, damage = self._analysis, self.reader.live, None, None
         try:
-            for frame in self.reader:
-                if self.job.seconds is not None and frame.time >= self.job.seconds:
-                    break
-                if latest and not self.reader.live:
-                    yield latest
-                wall_clock = self.recorded and self.recorded + timedelta(seconds=frame.time)
-                latest = analysis.step(masked(frame, self.camera.masks.values()), wall_clock)
-                if self.reader.live:  # Holding a result back would hold an alert back.
-                    yield latest
+            with ExitStack() as threads:
+                for percept in self._percepts(threads):
+                    if latest and not live:
+                        yield latest
+                    wall_clock = self.recorded and self.recorded + timedelta(seconds=percept.frame.time)
+                    latest = analysis.step(percept, wall_clock)
+                    if live:  # Holding a result back would hold an alert back.
+                        yield latest
         except InputError as error:
             damage = error
         if latest:
-            if self.reader.live:
+            if live:
                 latest = Result(latest.frame, latest.people, latest.objects, latest.motion, ())
             notes = list(latest.notes)
             if analysis.monitor.learning:
@@ -47,3 +52,21 @@ class Watcher:
             yield replace(latest, ongoing=(), events=[*latest.events, *analysis.engine.finish()], notes=notes)
         if damage:
             raise damage
+
+    def _percepts(self, threads: ExitStack) -> Iterable[Percept]:
+        """On a recording, each stage works on other frames at the same time."""
+        search = self._analysis.perception.search
+        if self.reader.live:
+            self.job.models.behaviours.warm_up()
+            return map(search, self._sensed())
+        sensed = threads.enter_context(closing(Ahead(self._sensed(), AHEAD_FRAMES)))
+        return threads.enter_context(closing(Ahead(map(search, sensed), AHEAD_FRAMES)))
+
+    def _sensed(self) -> Iterator[Percept]:
+        seconds, pace, size = self.job.settings.seconds, Pace(), None
+        for frame in self.reader:
+            if seconds is not None and frame.time >= seconds:
+                return
+            shown, due = masked(frame, self.camera.masks.values()), pace.due(frame.time) or frame.size != size
+            yield self._analysis.perception.sense(shown) if due else Percept(shown)
+            size = frame.size

@@ -1,27 +1,24 @@
 """Keeps one camera's worker running, and knows how it is doing."""
 
 import logging
-import multiprocessing
 import threading
 import time
 import uuid
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
-from multiprocessing.connection import Connection
 
 from sitewatch.rules.camera import Camera
 from sitewatch.service.clerk import Clerk
+from sitewatch.service.link import Launch, Link
 from sitewatch.service.plan import Order, Plan, Status
-from sitewatch.service.worker import FINISH_SECONDS, work
+from sitewatch.service.worker import FINISH_SECONDS
 from sitewatch.store import events
 from sitewatch.store.database import Store
 from sitewatch.store.schema import KnownCamera, now
 
-HUNG_SECONDS = 120.0
 FIRST_RESTART, LONGEST_RESTART = 0.5, 30.0
 NOTABLE_GAP = timedelta(minutes=1)
 """Receivers are told when the service was down for longer. An ordinary restart only shows on the timeline."""
@@ -31,14 +28,19 @@ _LOG = logging.getLogger(__name__)
 
 class Keeper:
     def __init__(
-        self, known: KnownCamera, plan: Plan, store: Store, clerk: Clerk, observe: Callable[[str, Status], None]
+        self,
+        known: KnownCamera,
+        plan: Plan,
+        store: Store,
+        clerk: Clerk,
+        observe: Callable[[str, Status], None],
+        launch: Launch,
     ) -> None:
         self.id, self.plan, self.status = known.id, plan, Status("starting")
-        self.pid: int | None = None
-        self._store, self._clerk, self._observe = store, clerk, observe
+        self.link: Link | None = None
+        self._store, self._clerk, self._observe, self._launch = store, clerk, observe, launch
         self._analysed: deque[tuple[float, float]] = deque(maxlen=1000)
         self._picture: tuple[float, bytes] = -1e9, b""
-        self._pipe: Connection | None = None
         self._news, self._stopping = threading.Condition(), threading.Event()
         self._gap: tuple[str, datetime, str] | None = None
         if known.watched:
@@ -82,16 +84,15 @@ class Keeper:
         return len(recent) / max(span, 1), max((lag for _, lag in recent), default=None)
 
     def _order(self, order: Order) -> None:
-        with self._news, suppress(OSError):
-            if self._pipe:
-                self._pipe.send(order)
+        with self._news:
+            if self.link:
+                self.link.send(order)
 
     def _keep(self) -> None:
         wait = 0.0
         while not self._stopping.wait(wait):
-            began, cause = time.monotonic(), self._run_worker()
-            died = now()
-            self._clerk.do(partial(events.close_abandoned, self._store, died, self.plan.name))
+            began, (cause, died) = time.monotonic(), self._run_worker()
+            self._clerk.do(partial(events.close_abandoned, self._store, now(), self.plan.name))
             if self._stopping.is_set():
                 break
             self._take(Status("crashed", cause))
@@ -103,35 +104,27 @@ class Keeper:
             wait = FIRST_RESTART if steady else min(max(2 * wait, FIRST_RESTART), LONGEST_RESTART)
         self._close_gap()
 
-    def _run_worker(self) -> str:
-        """Until it ends. Returns why it did."""
-        context = multiprocessing.get_context("spawn")
-        ours, theirs = context.Pipe()
+    def _run_worker(self) -> tuple[str, datetime]:
+        """Until it ends. Returns why it did, and when."""
         with self._news:
-            process = context.Process(target=work, args=[self.plan, theirs])
             try:
-                process.start()
+                self.link = link = self._launch(self.plan)
             except OSError as error:
-                return f"its worker cannot be started: {error.strerror}"
-            self._pipe, self.pid = ours, process.pid
-        theirs.close()
+                return f"its worker cannot be started: {error.strerror}", now()
         if self._stopping.is_set():
             self._order("stop")
         cause = None
-        with suppress(EOFError, OSError):
-            while ours.poll(HUNG_SECONDS):
-                status = ours.recv()
-                if status.state == "crashed":
-                    cause = status.detail
-                else:
-                    self._take(status)
-            cause = "its worker hung"
-        process.kill()
-        process.join()
+        for status in link.statuses():
+            if status.state == "crashed":
+                cause = status.detail
+            else:
+                self._take(status)
         with self._news:
-            self._pipe = self.pid = None
-            ours.close()
-        return cause or f"its worker ended with status {process.exitcode}"
+            self.link = None
+        if self.running and not self._stopping.is_set():  # Making sure of its end can take a while.
+            self.status = Status("starting")
+        died, ending = now(), link.end()
+        return cause or ending, died
 
     def _take(self, status: Status) -> None:
         if status.state != self.status.state:

@@ -1,11 +1,11 @@
 """What passes between the service and a camera's worker."""
 
 from dataclasses import dataclass, field
-from datetime import tzinfo
 from pathlib import Path
 from typing import Literal
 
-from sitewatch.pipeline.site import ModelPaths, Receiver
+from sitewatch.pipeline.job import JobSettings
+from sitewatch.pipeline.site import Receiver
 from sitewatch.rules.camera import Camera
 from sitewatch.video.source import Source
 
@@ -19,8 +19,7 @@ class Plan:
     name: str
     source: Source
     camera: Camera
-    models: ModelPaths
-    timezone: tzinfo
+    job: JobSettings
     receivers: dict[str, Receiver]
     folder: Path
     database: str | None = field(repr=False)

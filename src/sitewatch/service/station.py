@@ -1,7 +1,6 @@
 """The running service: its cameras, receivers and chores. The review page sees it through this class."""
 
 import logging
-import os
 import shutil
 import threading
 from collections.abc import Iterator
@@ -15,10 +14,14 @@ from tzlocal import get_localzone
 
 from sitewatch import assets
 from sitewatch.core.errors import SettingsError, StoreError
+from sitewatch.core.machine import usable_cores
+from sitewatch.detect.runtime import Engine
+from sitewatch.pipeline.job import JobSettings
 from sitewatch.service.clerk import Clerk
 from sitewatch.service.clips import spool_folder
 from sitewatch.service.housekeeping import Housekeeping
 from sitewatch.service.keeper import Keeper
+from sitewatch.service.link import Launch, ProcessLink
 from sitewatch.service.metrics import Metrics
 from sitewatch.service.notifier import Notifier
 from sitewatch.service.plan import Plan
@@ -32,12 +35,21 @@ _LOG = logging.getLogger(__name__)
 
 
 class Station:
-    def __init__(self, settings: SiteSettings, store: Store, page: str) -> None:
+    def __init__(
+        self,
+        settings: SiteSettings,
+        store: Store,
+        page: str,
+        engine: Engine | None = None,
+        cluster: Launch | None = None,
+    ) -> None:
         """`page` is the review page's address, unless the site file gives another."""
         site = settings.file.site
-        self.settings, self.store = settings, store
+        self.settings, self.store, self._cluster = settings, store, cluster
         self.page = str(site.url or page).rstrip("/")
         self.timezone = site.timezone or get_localzone()
+        models = settings.file.models
+        self._job = JobSettings(models.people, models.behaviours, engine=engine, timezone=self.timezone)
         self.keepers: dict[int, Keeper] = {}
         self._metrics, self._clerk, self._stopping = Metrics(), Clerk(), threading.Event()
         self._notifiers = [
@@ -99,20 +111,20 @@ class Station:
     def _make_keepers(self) -> None:
         settings, store = self.settings, self.store
         known = cameras.known(store, adding=settings.sources)
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         for name, source in settings.sources.items():
             plan = Plan(
                 name=name,
                 source=source,
                 camera=settings.camera(name, cameras.drawings(store, known[name].id)),
-                models=settings.file.models,
-                timezone=self.timezone,
+                job=self._job,
                 receivers=settings.receivers,
                 folder=store.folder,
                 database=store.url,
-                threads=max(1, cores // len(settings.sources)),
+                threads=1 if self._cluster else max(1, usable_cores() // len(settings.sources)),
             )
-            self.keepers[known[name].id] = Keeper(known[name], plan, store, self._clerk, self._metrics.observe)
+            self.keepers[known[name].id] = Keeper(
+                known[name], plan, store, self._clerk, self._metrics.observe, self._cluster or ProcessLink
+            )
 
     def _do_chores(self) -> None:
         while not self._stopping.is_set():

@@ -4,21 +4,19 @@ import os
 import queue
 import signal
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from multiprocessing.connection import Connection
 
-import cv2
 import numpy as np
 
 from sitewatch.core.errors import SitewatchError
 from sitewatch.core.event import Event
 from sitewatch.core.frame import Frame
-from sitewatch.detect.runtime import limit_threads
 from sitewatch.draw.overlay import Overlay, jpeg
-from sitewatch.pipeline.analysis import Analysis, Job, Result
-from sitewatch.pipeline.models import Models, load_appearance
-from sitewatch.pipeline.pace import Pace
+from sitewatch.pipeline.analysis import Analysis, Result
+from sitewatch.pipeline.job import Job, use_threads
+from sitewatch.pipeline.pace import ANALYSIS_SECONDS
 from sitewatch.rules.camera import Camera
 from sitewatch.rules.engine import patience_of
 from sitewatch.service.plan import Order, Plan, Status
@@ -34,6 +32,8 @@ SHOWING_SECONDS = 3.0
 LONGEST_LEAD = 300.0
 """The most seconds that are kept in memory for an event that has begun and is not yet raised."""
 FINISH_SECONDS = 10.0
+HUNG_SECONDS = 120.0
+"""A worker that says nothing for this long is replaced."""
 
 
 def work(plan: Plan, pipe: Connection) -> None:
@@ -41,15 +41,18 @@ def work(plan: Plan, pipe: Connection) -> None:
         signal.signal(number, signal.SIG_IGN)
     orders: queue.SimpleQueue[Order] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=[pipe, orders], daemon=True).start()
-    limit_threads(plan.threads)
-    cv2.setNumThreads(plan.threads)
     with suppress(ConnectionError):
-        try:
-            with closing(_Worker(plan)) as worker:
-                while worker.obey(orders):
-                    pipe.send(worker.step())
-        except SitewatchError as error:
-            pipe.send(Status("crashed", str(error)))
+        watch(plan, orders, pipe.send)
+
+
+def watch(plan: Plan, orders: queue.SimpleQueue[Order], tell: Callable[[Status], None]) -> None:
+    use_threads(plan.threads)
+    try:
+        with closing(_Worker(plan)) as worker:
+            while worker.obey(orders):
+                tell(worker.step())
+    except SitewatchError as error:
+        tell(Status("crashed", str(error)))
 
 
 def _listen(pipe: Connection, orders: queue.SimpleQueue[Order]) -> None:
@@ -61,11 +64,10 @@ def _listen(pipe: Connection, orders: queue.SimpleQueue[Order]) -> None:
 
 class _Worker:
     def __init__(self, plan: Plan) -> None:
-        job = Job(
-            Models.load(plan.models.people, plan.models.behaviours), load_appearance(None), timezone=plan.timezone
-        )
+        job = Job.load(plan.job)
+        job.models.behaviours.warm_up()
         self._plan, self._camera, self._classes = plan, plan.camera, job.models.behaviours.classes
-        self._analysis = Analysis(job, plan.camera, plan.name, Pace(0))
+        self._analysis = Analysis(job, plan.camera, plan.name, every=ANALYSIS_SECONDS)  # While there is time for it.
         self._overlay, self._condition = Overlay(plan.camera.zones, self._classes), Condition()
         self._feed = Feed(plan.source, plan.camera.fps)
         store, thresholds = Store(plan.folder, plan.database), job.models.behaviours.thresholds
@@ -109,7 +111,9 @@ class _Worker:
         fault = self._condition.fault(frame, self._camera.masks.values())
         # To catch up, skipping the detector on one frame costs less than dropping one. Never on two in a row.
         self._hurried = not self._hurried and self._feed.now - frame.time > 1 / self._camera.fps
-        result = self._analysis.step(frame, self._feed.utc(frame.time), fault, self._hurried)
+        perception = self._analysis.perception
+        percept = perception.search(perception.sense(frame), self._hurried)
+        result = self._analysis.step(percept, self._feed.utc(frame.time), fault)
         self._overlay.follow(frame.time, result.people)
         lead = max(patience.seconds + patience.quiet for patience in map(patience_of, self._analysis.rules))
         self._recorder.film(result, min(lead, LONGEST_LEAD))
@@ -132,5 +136,5 @@ class _Worker:
 
     def _draw(self, result: Result, events: Sequence[Event]) -> np.ndarray:
         frame = result.frame
-        stamp = f"{self._feed.utc(frame.time).astimezone(self._plan.timezone):%Y-%m-%d %H:%M:%S %Z}"
+        stamp = f"{self._feed.utc(frame.time).astimezone(self._plan.job.timezone):%Y-%m-%d %H:%M:%S %Z}"
         return self._overlay.draw(frame.image, frame.time, result.people, result.objects, result.motion, events, stamp)

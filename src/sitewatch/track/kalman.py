@@ -52,6 +52,10 @@ class BoxFilter:
         self._value_variance *= 1 - value_gain
         self._covariance *= 1 - value_gain
 
+    def steer(self, velocity: np.ndarray, trust: float) -> None:
+        """Towards a measured velocity of the centre, in pixels a second."""
+        self.velocity[:2] += trust * (velocity / REFERENCE_RATE - self.velocity[:2])
+
     def distances(self, boxes: np.ndarray) -> np.ndarray:
         """Squared Mahalanobis distances."""
         return ((_measured(boxes) - self.value) ** 2 / self._spread()).sum(1)

@@ -34,6 +34,10 @@ class TrackerSettings:
     """The share of the appearance model's own limit within which two sightings may be one person."""
     crowded: float
     """A box that others cover by more than this share is kept out of the gallery."""
+    detection_seconds: float
+    """How often it needs the detector."""
+    flow_trust: float
+    """How far a track's velocity goes towards that of its pixels, each time that they are measured."""
 
 
 TRACKERS: dict[TrackerName, TrackerSettings] = {
@@ -47,6 +51,8 @@ TRACKERS: dict[TrackerName, TrackerSettings] = {
         agility=0.5,
         likeness=0.5,
         crowded=0.3,
+        detection_seconds=0.2,
+        flow_trust=0.5,
     ),
     "deep-sort": TrackerSettings(
         cascade,
@@ -58,6 +64,8 @@ TRACKERS: dict[TrackerName, TrackerSettings] = {
         agility=1.0,
         likeness=0.6,
         crowded=1.0,
+        detection_seconds=0.1,
+        flow_trust=0.0,
     ),
 }
 
@@ -123,6 +131,12 @@ class Tracker:
         for track in self._tracks:
             track.filter.value[:2] += x, y
             track.seen_box = track.seen_box + np.array([x, y, x, y])
+
+    def carry(self, time: float, velocity_in: Callable[[np.ndarray], np.ndarray | None]) -> None:
+        """Take up how fast the pixels in each box move, which shows a turn before the next detection does."""
+        for track in self._tracks if self._settings.flow_trust else ():
+            if not track.misses and (velocity := velocity_in(track.filter.box(time - self._time))) is not None:
+                track.filter.steer(velocity, self._settings.flow_trust)
 
     def rescale(self, x: float, y: float) -> None:
         """Follow a change of the picture's size by these factors."""

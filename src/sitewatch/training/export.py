@@ -70,7 +70,7 @@ def export(source: Path, out: Path) -> ModelCard:
     network, card = read_network(weights)
     model = _first_graph(network, card)
     _store_weights(model, TensorProto.FLOAT16)
-    teacher = card.second_look and _Teacher(weights.with_name(TEACHER_FILE), card.second_look).eval()
+    teacher = _teacher_beside(weights, card)
     module, size = _Exported(network).eval(), card.input.size
     with _on_trial(model, teacher, card, out) as file:
         if isinstance(network, Detector):
@@ -100,7 +100,7 @@ def export_int8(source: Path, out: Path, recipe: Recipe, max_loss: float) -> tup
     chosen = np.random.default_rng(0).permutation(len(corpus.train))[:CALIBRATION_PICTURES]
     images = (card.input.letterbox(each.size).apply(each.read()) for each in (corpus.train[row] for row in chosen))
     model = quantised(_first_graph(network, card), (as_input(image[None]).numpy() for image in images))
-    teacher = card.second_look and _Teacher(weights.with_name(TEACHER_FILE), card.second_look).eval()
+    teacher = _teacher_beside(weights, card)
     with _on_trial(model, teacher, card, out) as file:
         detector = CardDetector(file, card)
         after = score(lambda example: detector(example.read(), MIN_SCORE))
@@ -116,6 +116,10 @@ def _weights_of(source: Path) -> Path:
     if not weights.is_file():
         raise SettingsError(f"{source}: no trained model is there")
     return weights
+
+
+def _teacher_beside(weights: Path, card: ModelCard) -> _Teacher | None:
+    return _Teacher(weights.with_name(TEACHER_FILE), card.second_look).eval() if card.second_look else None
 
 
 def _first_graph(network: Detector | Embedder, card: ModelCard) -> onnx.ModelProto:

@@ -1,6 +1,7 @@
 """One open file, stream or webcam as upright frames with true times."""
 
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -9,13 +10,16 @@ from pathlib import Path
 from time import monotonic
 
 import av
+import cv2
 import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import Interpolation, VideoReformatter
+from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
+from sitewatch.core.boxes import Size
 from sitewatch.core.errors import InputError
 from sitewatch.core.event import clock
 from sitewatch.core.frame import Frame
+from sitewatch.core.letterbox import resize
 from sitewatch.video.source import DEFAULT_SEQUENCE_FPS, Source
 
 NETWORK_TIMEOUT = 10.0
@@ -27,6 +31,8 @@ _TEXT_FORMATS = {"tty", "bin", "xbin", "idf", "adf"}
 """FFmpeg would play these, as pictures of their text."""
 _UNSTAMPED_FORMATS = {"mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc"}
 """FFmpeg makes up their timestamps, so on a live source the time of arrival is the better guide."""
+_PLANAR = {"yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p", "nv12"}
+"""Their first plane is the brightness, a byte to a pixel."""
 
 
 class Decoder:
@@ -49,7 +55,7 @@ class Decoder:
         self._stream = stream
         self._period = 1 / float(stream.guessed_rate or stream.average_rate or DEFAULT_SEQUENCE_FPS)
         self._by_wall_clock = source.live and container.format.name in _UNSTAMPED_FORMATS
-        self._colours = VideoReformatter()
+        self._colours, self._converting = VideoReformatter(), threading.Lock()
         self.duration: float | None = container.duration / av.time_base if container.duration else None
         if container.format.name == "avi" and stream.frames and stream.time_base:
             self.duration = float(stream.frames * stream.time_base)  # FFmpeg shortens its own figure to fit the file.
@@ -77,7 +83,8 @@ class Decoder:
             before = stamp
             turns = round(decoded.rotation / 90) % 4
             size = (decoded.height, decoded.width) if turns % 2 else (decoded.width, decoded.height)
-            yield Frame(index, round(time, 6), size, partial(self._upright, decoded, turns))
+            shrink = partial(_grey, decoded, turns) if decoded.format.name in _PLANAR else None
+            yield Frame(index, round(time, 6), size, partial(self._upright, decoded, turns), shrink)
             index += 1
 
         if not index:
@@ -111,8 +118,18 @@ class Decoder:
                 yield frame, reach
 
     def _upright(self, frame: av.VideoFrame, turns: int) -> np.ndarray:
-        rgb = self._colours.reformat(frame, format="rgb24", interpolation=Interpolation.BILINEAR).to_ndarray()
-        return np.ascontiguousarray(np.rot90(rgb, turns))
+        with self._converting:
+            rgb = self._colours.reformat(frame, format="rgb24", interpolation=Interpolation.BILINEAR, threads=1)
+        return np.ascontiguousarray(np.rot90(rgb.to_ndarray(), turns))
+
+
+def _grey(frame: av.VideoFrame, turns: int, size: Size) -> np.ndarray:
+    plane = frame.planes[0]
+    rows = np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size)  # type: ignore[call-overload]
+    grey = np.rot90(resize(rows[:, : plane.width], (size[1], size[0]) if turns % 2 else size), turns).copy()
+    if frame.color_range == ColorRange.JPEG or frame.format.name.startswith("yuvj"):
+        return grey
+    return cv2.addWeighted(grey, 255 / 219, grey, 0, -16 * 255 / 219)  # Video runs from 16 to 235.
 
 
 def _open(source: Source) -> InputContainer:

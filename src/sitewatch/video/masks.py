@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import partial
 
 import cv2
 import numpy as np
@@ -16,14 +15,16 @@ Masks = Collection[Sequence[tuple[float, float]]]
 
 def masked(frame: Frame, masks: Masks) -> Frame:
     """A frame from which the unmasked picture cannot be had."""
-    return replace(frame, convert=partial(_converted, frame, tuple(masks))) if masks else frame
+    if not (masks := tuple(masks)):
+        return frame
+    return replace(
+        frame,
+        convert=lambda: black_out(frame.image.copy(), masks),
+        shrink=lambda size: black_out(frame.grey(size), masks),
+    )
 
 
 def black_out(image: np.ndarray, masks: Masks) -> np.ndarray:
     for mask in masks:  # One call for all of them would leave their overlaps clear.
         cv2.fillPoly(image, [(np.array(mask) * size_of(image)).round().astype(np.int32)], (0, 0, 0))
     return image
-
-
-def _converted(frame: Frame, masks: Masks) -> np.ndarray:
-    return black_out(frame.image.copy(), masks)

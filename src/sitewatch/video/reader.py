@@ -1,12 +1,12 @@
 """Frames from any source, decoded on a thread of their own while earlier ones are analysed."""
 
-import queue
 import threading
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from datetime import UTC, datetime
 from typing import Self
 
+from sitewatch.core.ahead import Ahead
 from sitewatch.core.errors import InputError
 from sitewatch.core.frame import Frame
 from sitewatch.core.images import read_image, size_of
@@ -25,8 +25,7 @@ class Reader:
 
     def __init__(self, source: Source, stop: threading.Event | None = None) -> None:
         self.source = source
-        self._stop, self._closed = stop or threading.Event(), threading.Event()
-        self._queue: queue.Queue[Frame | Exception | None] = queue.Queue(QUEUE_FRAMES)
+        self._stop = stop or threading.Event()
         self._feed: Feed | None = None
         self.duration: float | None = len(source.pictures) / source.fps
         self.recorded: datetime | None = None
@@ -38,8 +37,7 @@ class Reader:
             if source.live and not decoder.duration:
                 self._feed, self.recorded = Feed(source, depth=QUEUE_FRAMES, opened=decoder), datetime.now(UTC)
                 return
-        self._thread = threading.Thread(target=self._fill, args=[frames], daemon=True, name="decoder")
-        self._thread.start()
+        self._ahead = Ahead(frames, QUEUE_FRAMES, self._stop)
 
     @property
     def live(self) -> bool:
@@ -57,41 +55,17 @@ class Reader:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._closed.set()
         if self._feed:
             self._feed.close()
         else:
-            self._thread.join(timeout=1)
+            self._ahead.close(timeout=1)
 
     def __iter__(self) -> Iterator[Frame]:
+        if not self._feed:
+            yield from self._ahead
         while self._feed and not self.stopped:
             if frame := self._feed.take(timeout=0.1):
                 yield frame
-        while not self.stopped:
-            with suppress(queue.Empty):
-                item = self._queue.get(timeout=0.1)
-                if item is None:
-                    return
-                if isinstance(item, Exception):
-                    raise item
-                yield item
-
-    def _fill(self, frames: Iterator[Frame]) -> None:
-        try:
-            for frame in frames:
-                if self._closed.is_set():
-                    return
-                self._put(frame)
-        except Exception as error:
-            self._put(error)
-        else:
-            self._put(None)
-
-    def _put(self, item: Frame | Exception | None) -> None:
-        while not self._closed.is_set():
-            with suppress(queue.Full):
-                return self._queue.put(item, timeout=0.1)
-        return None
 
     def _recording(self, decoder: Decoder) -> Iterator[Frame]:
         with closing(decoder):

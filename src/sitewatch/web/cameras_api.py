@@ -24,14 +24,14 @@ class CameraHealth(BaseModel):
     fps: float = Field(description="Analysed frames a second, over the last ten.")
     lag: float | None = Field(description="The worst of those frames, in seconds.")
     pid: int | None = Field(description="Its worker's process.")
+    node: str | None = Field(description="On a cluster, the machine of that process.")
 
     @classmethod
     def of(cls, keeper: Keeper) -> "CameraHealth":
-        status, (fps, lag) = keeper.status, keeper.rate_and_lag()
+        status, link, (fps, lag) = keeper.status, keeper.link, keeper.rate_and_lag()
         seen = {"state": status.state, "detail": status.detail, "people": status.people}
-        return cls.model_validate(
-            seen | {"id": keeper.id, "name": keeper.plan.name, "fps": fps, "lag": lag, "pid": keeper.pid}
-        )
+        place = {"pid": link and link.pid, "node": link and link.node}
+        return cls.model_validate(seen | place | {"id": keeper.id, "name": keeper.plan.name, "fps": fps, "lag": lag})
 
 
 class NewDrawing(BaseModel):

@@ -23,14 +23,19 @@ class ResultFolders:
         self._taken: set[str] = set()
         self._lock = threading.Lock()
 
-    def claim(self, name: str) -> Path:
-        """An empty `root/name`. An earlier run in it moves aside; anything else in it sends us to `name-2`."""
+    def claim(self, name: str, keeping: Callable[[Path], bool] = lambda _: False) -> Path:
+        """An empty `root/name`. An earlier run in it moves aside; anything else in it sends us to `name-2`.
+
+        A folder that `keeping` picks is returned as it is.
+        """
         name = re.sub(r"[/\\]", "-", name).strip(" .") or "video"
         with self._lock:
             for candidate in itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2))):
                 folder = self._root / candidate
                 if candidate.casefold() in self._taken:  # Many file systems ignore case.
                     continue
+                if keeping(folder):
+                    break
                 if holds_results(folder):
                     spare = (folder.with_name(f"{candidate}.earlier-{number}") for number in itertools.count(1))
                     aside = folder.rename(next(path for path in spare if not path.exists()))

@@ -1,0 +1,212 @@
+"""Sitewatch against the peer, in turn, and its other limits. Run it on a quiet machine.
+
+Name parts to run only those: `race`, `still`, `start`, `memory`, `networks`, or `size-x` with perhaps a device after it.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import av
+import cv2
+import numpy as np
+from harness import DATA, EXTRA, PEER, evaluate, scratch, sitewatch
+
+import sitewatch as api
+from sitewatch import assets
+from sitewatch.cli.terminal import table
+from sitewatch.detect.runtime import ModelFile
+from sitewatch.labels.mot import read_mot
+from sitewatch.video.decoding import Decoder
+from sitewatch.video.source import find_sources
+
+HERE = Path(__file__).resolve().parent
+MOT16, PETS = (DATA / "tracking" / name / f"{name}.mp4" for name in ("MOT16-09", "PETS09-S2L1"))
+ROUNDS = 3
+"""Each figure is the median of this many runs."""
+
+
+def peer(*arguments: object) -> str:
+    python = HERE.parent / ".venv-peer/bin/python"
+    if not python.exists():
+        subprocess.run([sys.executable, "-m", "venv", python.parents[1]], check=True)
+        subprocess.run([python, "-m", "pip", "install", "-qr", HERE / "peer-requirements.txt"], check=True)
+    return subprocess.check_output([python, HERE / "peer.py", *map(str, arguments)], text=True)
+
+
+def watched(video: Path, out: Path, *flags: object) -> dict[str, Any]:
+    memory = sitewatch("watch", video, "--out", out, *flags)
+    return json.loads((out / video.stem / "run.json").read_text()) | {"memory": memory}
+
+
+def decoded(video: Path) -> dict[str, Any]:
+    with closing(Decoder(find_sources(video)[0])) as decoder:
+        began, count = time.perf_counter(), sum(1 for _ in decoder.frames())
+    return {"frames": count, "elapsed_seconds": time.perf_counter() - began}
+
+
+def rate(runs: list[dict[str, Any]]) -> float:
+    """Source frames a second, from the first frame to the last."""
+    return median(run["frames"] / run["elapsed_seconds"] for run in runs)
+
+
+def race() -> None:
+    for video, skips in ((MOT16, (1, 3)), (PETS, (1,))):
+        with scratch() as out:
+            watched(video, out, "--no-render", "--seconds", 2)  # Fills the cache of compiled networks.
+            ours, theirs = [], {every: [] for every in skips}
+            for _ in range(ROUNDS):
+                ours.append(watched(video, out, "--no-render"))
+                for every, runs in theirs.items():
+                    runs.append(json.loads(peer("track", video, PEER, every, out / f"peer-{every}.txt")))
+
+            def hota(tracks: Path, truth: Path = video.with_name("gt.txt")) -> float:
+                return evaluate("tracks", tracks, "--truth", truth)[str(tracks)]["hota"]
+
+            rows: list[Any] = [("Sitewatch", rate(ours), None, hota(out / video.stem))]
+            for every, runs in theirs.items():
+                ratio = f"{rate(ours) / rate(runs):.2f}"
+                rows.append((f"the peer, on 1 frame in {every}", rate(runs), ratio, hota(out / f"peer-{every}.txt")))
+            rows.append(("Sitewatch with the annotated video", rate([watched(video, out)])))
+            rows.append(("decoding alone", rate([decoded(video)])))
+        table((video.stem, "frames a second", "Sitewatch's ratio to it", "HOTA"), rows)
+        stages = [(stage, 1000 * taken / ours[-1]["frames"]) for stage, taken in ours[-1]["stage_seconds"].items()]
+        table(("stage; they run side by side", "ms a source frame"), stages)
+
+
+def empty_room(count: int, entry: int | None = None) -> Iterator[np.ndarray]:
+    """At 1080p, with a sensor's noise. On frame `entry` someone steps into view, and walks on."""
+    with av.open(DATA / "clips/normal-one-by-one.mp4") as video, av.open(MOT16) as street:
+        room, crowd = (next(each.decode(video=0)).to_ndarray(format="rgb24") for each in (video, street))
+    truth = read_mot(MOT16.with_name("gt.txt"))
+    x1, y1, x2, y2 = truth.boxes[truth.frames == 1][0].astype(int)
+    rng, room = np.random.default_rng(0), cv2.resize(room, (1920, 1080))
+    noisy = [(room + rng.normal(0, 2, (1080, 1920, 1))).clip(0, 255).astype(np.uint8) for _ in range(7)]
+    for index in range(count):
+        image = noisy[index % len(noisy)].copy()
+        if entry is not None and index >= entry:
+            image[600:, 200 + 8 * (index - entry) :][: y2 - y1, : x2 - x1] = crowd[y1:y2, x1:x2]
+        yield image
+
+
+def filmed(path: Path, frames: Iterator[np.ndarray]) -> Path:
+    """As a camera encodes: 4 Mbit/s, and a keyframe every two seconds."""
+    with av.open(path, "w") as video:
+        options = {"preset": "superfast", "tune": "zerolatency", "g": "60"}
+        stream = video.add_stream("libx264", 30, options, width=1920, height=1080, bit_rate=4_000_000)
+        stream.codec_context.thread_count = 1
+        for image in frames:
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="rgb24")))
+    return path
+
+
+def looped(video: Path, path: Path, times: int) -> Path:
+    with av.open(video) as source, av.open(path, "w") as target:
+        stream = source.streams.video[0]
+        copy = target.add_stream_from_template(stream)
+        for lap in range(times):
+            source.seek(0)
+            for packet in (packet for packet in source.demux(stream) if packet.size):
+                packet.pts, packet.dts = packet.pts + lap * stream.duration, packet.dts + lap * stream.duration
+                packet.stream = copy
+                target.mux(packet)
+    return path
+
+
+def still() -> None:
+    def processor_seconds(*arguments: object) -> float:
+        before = sum(os.times()[2:4])
+        sitewatch("watch", *arguments, "--no-render")
+        return sum(os.times()[2:4]) - before
+
+    with scratch() as out:
+        video, ratios = looped(filmed(out / "lap.mp4", empty_room(120)), out / "room.mp4", 30), []
+        for _ in range(ROUNDS):
+            start_up = processor_seconds(video, "--out", out, "--seconds", 0.1)
+            ours, began = processor_seconds(video, "--out", out) - start_up, time.process_time()
+            alone, run = decoded(video), json.loads((out / "room/run.json").read_text())
+            ratios.append((rate([alone]) / rate([run]), ours / (time.process_time() - began)))
+        delays = []
+        for entry in range(15, 21):
+            results = api.watch(filmed(out / "entry.mp4", empty_room(entry + 30, entry)))
+            delays.append(min((each.frame.time for each in results if each.people), default=np.inf) - entry / 30)
+    by_clock, by_processor = np.median(ratios, axis=0)
+    rows = [("time, against decoding alone", by_clock), ("processor time, against decoding alone", by_processor)]
+    rows.append(("seconds until someone who enters is tracked, at worst", max(delays)))
+    table(("a still, empty 1080p scene", ""), [(name, f"{value:.2f}") for name, value in rows])
+
+
+def timed(work: Callable[[], object], count: int) -> float:
+    """After one run to warm up."""
+    times = []
+    for _ in range(1 + count):
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return median(times[1:])
+
+
+def start() -> None:
+    def first_result() -> None:
+        with scratch() as out:
+            command = [sys.executable, "-m", "sitewatch", "watch", MOT16, "--out", out, "--no-render"]
+            rows = out / MOT16.stem / "motion.csv"
+            with subprocess.Popen(command, stdout=subprocess.DEVNULL) as run:
+                while run.poll() is None and not (rows.exists() and rows.read_text().count("\n") > 1):
+                    time.sleep(0.01)
+                run.kill()
+
+    rows = [("first result of watch", timed(first_result, 5)), ("--help", timed(lambda: sitewatch("--help"), 9))]
+    table(("from a warm start", "seconds"), [(name, f"{seconds:.2f}") for name, seconds in rows])
+
+
+def memory() -> None:
+    with scratch() as out:
+        watched(MOT16, out, "--no-render", "--seconds", 2)
+        videos = {"once": MOT16, "ten times over": looped(MOT16, out / "long.mp4", 10)}
+        rows = [(name, round(watched(video, out, "--no-render")["memory"])) for name, video in videos.items()]
+        rows.append(("once, with the annotated video", round(watched(MOT16, out)["memory"])))
+    table(("MOT16-09", "peak MB"), rows)
+
+
+def networks() -> None:
+    with scratch() as out:
+        peer("yolo26n", out)
+        rows, pixels = [], np.zeros((1, 384, 640, 3), np.uint8)
+        for path in (assets.PEOPLE_INT8, assets.PEOPLE, PEER, out / "yolo26n.onnx"):
+            rows.append((path.name, 1000 * timed(partial(ModelFile(path).compile(pixels.shape[:3]), pixels), 50)))
+    table(("on OpenVINO, at 640x384", "ms"), rows)
+
+
+def size_x(name: str = "auto") -> None:
+    import torch
+    from pydantic import TypeAdapter
+
+    from sitewatch.networks.devices import device_called
+    from sitewatch.networks.presets import NetworkSpec
+    from sitewatch.training.learner import autocast
+
+    device = device_called(name)
+    network = TypeAdapter(NetworkSpec).validate_python("tacr-x").build(4).eval()
+    network, images = network.to(device, memory_format=torch.channels_last), torch.rand(1, 3, 640, 640, device=device)
+    with torch.no_grad(), autocast(device, "float16" if device.type == "cuda" else "auto"):
+        seconds = timed(lambda: network.detect(images).cpu(), 50 if device.type == "cuda" else 3)
+    table(
+        ("TACR-YOLO at size X, 640x640", "frames a second"), [(device, f"{1 / seconds:.2f}"), ("paper 1's V100", 24.9)]
+    )
+
+
+PARTS = {"race": race, "still": still, "start": start, "memory": memory, "networks": networks, "size-x": size_x}
+if EXTRA[:1] == ["size-x"]:
+    size_x(*EXTRA[1:])
+else:
+    for part in EXTRA or PARTS:
+        PARTS[part]()

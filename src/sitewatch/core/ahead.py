@@ -1,0 +1,50 @@
+"""Work that is done on a thread of its own, a little before it is needed."""
+
+import queue
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+
+class Ahead(Generic[T]):
+    """Gives the items of an iterable, and then whatever error ended it. It ends early once `stop` is set."""
+
+    def __init__(self, items: Iterable[T], depth: int, stop: threading.Event | None = None) -> None:
+        self._queue: queue.Queue[T | Exception | None] = queue.Queue(depth)
+        self._stop, self._closed = stop or threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._fill, args=[items], daemon=True)
+        self._thread.start()
+
+    def __iter__(self) -> Iterator[T]:
+        while not (self._stop.is_set() or self._closed.is_set()):
+            with suppress(queue.Empty):
+                item = self._queue.get(timeout=0.1)
+                if item is None:
+                    return
+                if isinstance(item, Exception):
+                    raise item
+                yield item
+
+    def close(self, timeout: float | None = None) -> None:
+        self._closed.set()
+        self._thread.join(timeout)
+
+    def _fill(self, items: Iterable[T]) -> None:
+        try:
+            for item in items:
+                self._put(item)
+                if self._closed.is_set():
+                    return
+        except Exception as error:
+            self._put(error)
+        else:
+            self._put(None)
+
+    def _put(self, item: T | Exception | None) -> None:
+        while not self._closed.is_set():
+            with suppress(queue.Full):
+                return self._queue.put(item, timeout=0.1)
+        return None

@@ -1,0 +1,42 @@
+"""Things that are slow to work out from a model file, kept between runs. Losing them costs only time."""
+
+import hashlib
+import os
+import tempfile
+import zlib
+from contextlib import suppress
+from pathlib import Path
+
+from sitewatch.core.machine import cache_home
+
+MOST_BYTES = 1_000_000_000
+
+
+def read(key: object) -> bytes | None:
+    with suppress(OSError):
+        stored = (path := _path(key)).read_bytes()
+        os.utime(path)
+        if _checksum(memoryview(stored)[4:]) == stored[:4]:
+            return stored[4:]
+    return None
+
+
+def write(key: object, content: bytes) -> None:
+    """Several processes may write one entry at once. Those that were used longest ago make room."""
+    with suppress(OSError):
+        (folder := _path(key).parent).mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
+            file.writelines([_checksum(content), content])
+        Path(file.name).replace(_path(key))
+        room = MOST_BYTES
+        for entry in sorted(folder.iterdir(), key=lambda entry: -entry.stat().st_mtime):
+            if (room := room - entry.stat().st_size) < 0:
+                entry.unlink()
+
+
+def _checksum(content: bytes | memoryview) -> bytes:
+    return zlib.crc32(content).to_bytes(4)
+
+
+def _path(key: object) -> Path:
+    return cache_home() / "sitewatch/models" / hashlib.sha256(repr(key).encode()).hexdigest()

@@ -1,0 +1,119 @@
+"""A camera's worker as a Ray actor, on whichever node has room.
+
+An actor that has not heard from the service for a lease ends itself, and the service waits out that lease before it
+starts another. So a camera is never watched twice, even by a node that is cut off and still running.
+"""
+
+import os
+import queue
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TypeVar
+
+import ray
+
+from sitewatch.core.errors import SettingsError
+from sitewatch.service.cluster.connection import Beacon, needs
+from sitewatch.service.plan import Order, Plan, Status
+from sitewatch.service.worker import HUNG_SECONDS, watch
+
+CAMERA_CORES = 0.25
+"""The least that a camera needs. Ray spreads cameras evenly, and puts no more on a node than this allows."""
+EXCHANGE_SECONDS = 0.5
+LEASE_SECONDS = 10.0
+PLACING_SECONDS = 60.0
+T = TypeVar("T")
+
+
+class _Actor:
+    def __init__(self, plan: Plan, beacon: Beacon) -> None:
+        self._plan, self._beacon, self._heard = plan, beacon, time.monotonic()
+        self._orders: queue.SimpleQueue[Order] = queue.SimpleQueue()
+        self._statuses: queue.SimpleQueue[Status] = queue.SimpleQueue()
+        self._thread: threading.Thread | None = None
+
+    def place(self) -> tuple[str, int]:
+        return f"{socket.gethostname()} ({ray.util.get_node_ip_address()})", os.getpid()
+
+    def exchange(self, orders: list[Order]) -> tuple[list[Status], bool]:
+        """What has happened since the last exchange, and whether more will. The first one starts the watching."""
+        self._heard = time.monotonic()
+        for order in orders:
+            self._orders.put(order)
+        if not self._thread:
+            self._thread = threading.Thread(target=self._watch, daemon=True)
+            self._thread.start()
+            threading.Thread(target=self._keep_to_lease, daemon=True).start()
+        alive = self._thread.is_alive()
+        return _drained(self._statuses), alive
+
+    def _watch(self) -> None:
+        try:
+            self._beacon.follow()
+        except SettingsError as error:
+            self._statuses.put(Status("crashed", str(error)))
+        else:
+            watch(self._plan, self._orders, self._statuses.put)
+
+    def _keep_to_lease(self) -> None:
+        while (left := self._heard + LEASE_SECONDS - time.monotonic()) > 0:
+            time.sleep(left)
+        os._exit(1)
+
+
+class ActorLink:
+    def __init__(self, beacon: Beacon, plan: Plan) -> None:
+        self.pid: int | None = None
+        self.node: str | None = None
+        self._actor = ray.remote(_Actor).options(**needs(CAMERA_CORES, plan.job)).remote(plan, beacon)
+        self._orders: queue.SimpleQueue[Order] = queue.SimpleQueue()
+        self._stopping = threading.Event()
+        self._cause, self._leased_until = "its worker ended", 0.0
+
+    def send(self, order: Order) -> None:
+        self._orders.put(order)
+        if order == "stop":
+            self._stopping.set()
+
+    def statuses(self) -> Iterator[Status]:
+        try:
+            if self._placed():
+                yield from self._exchanged()
+        except ray.exceptions.RayError:
+            self._cause = f"its worker on {self.node or 'a node'} was lost"
+
+    def end(self) -> str:
+        with suppress(ray.exceptions.RayError):
+            ray.kill(self._actor)
+        self._stopping.wait(self._leased_until - time.monotonic())
+        return self._cause
+
+    def _placed(self) -> bool:
+        place, deadline = self._actor.place.remote(), time.monotonic() + PLACING_SECONDS
+        while not ray.wait([place], timeout=EXCHANGE_SECONDS)[0]:
+            if self._stopping.is_set() or time.monotonic() > deadline:
+                self._cause = "no node has room for it"
+                return False
+        self.node, self.pid = ray.get(place)
+        return True
+
+    def _exchanged(self) -> Iterator[Status]:
+        alive, heard = True, time.monotonic()
+        while alive:
+            self._leased_until = time.monotonic() + LEASE_SECONDS + 2 * EXCHANGE_SECONDS
+            statuses, alive = ray.get(self._actor.exchange.remote(_drained(self._orders)), timeout=LEASE_SECONDS)
+            yield from statuses
+            if statuses:
+                heard = time.monotonic()
+            elif time.monotonic() - heard > HUNG_SECONDS:
+                self._cause = "its worker hung"
+                return
+            time.sleep(EXCHANGE_SECONDS)
+        self._leased_until = 0.0
+
+
+def _drained(waiting: queue.SimpleQueue[T]) -> list[T]:
+    return [waiting.get() for _ in range(waiting.qsize())]

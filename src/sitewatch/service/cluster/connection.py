@@ -1,0 +1,70 @@
+"""Being a cluster's client, and checking that its nodes see the same files."""
+
+import logging
+import os
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import ray
+
+from sitewatch.core.errors import SettingsError
+from sitewatch.pipeline.job import JobSettings
+from sitewatch.service.cluster.node import require_token
+
+ANSWER_SECONDS = 5
+GPU_SHARE = 1 / 16
+
+
+@contextmanager
+def connected(address: str) -> Iterator[None]:
+    require_token()
+    try:
+        head = urlsplit(f"//{address}")
+        if not head.hostname or not head.port or head.path:
+            raise ValueError
+        socket.create_connection((head.hostname, head.port), ANSWER_SECONDS).close()  # Ray would try for minutes.
+    except ValueError:
+        raise SettingsError(f"--cluster takes the head's HOST:PORT, not {address}") from None
+    except OSError as error:
+        raise SettingsError(f"no cluster answers at {address}: {error.strerror or error}") from None
+    try:
+        ray.init(address, log_to_driver=False, logging_level=logging.CRITICAL)
+    except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise SettingsError(f"the cluster at {address} cannot be used: {cause}") from None
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+def needs(cores: float, settings: JobSettings) -> dict[str, Any]:
+    """Ray's options for one piece of work."""
+    return {"num_cpus": cores, "num_gpus": GPU_SHARE if settings.engine else 0, "scheduling_strategy": "SPREAD"}
+
+
+@dataclass(frozen=True)
+class Beacon:
+    """A file that the client made. A node that sees it shares the client's folder."""
+
+    path: Path
+    working_folder: Path
+
+    def follow(self) -> None:
+        """On a node: make paths mean what they mean to the client."""
+        if not self.path.exists():
+            raise SettingsError(f"{socket.gethostname()} does not share {self.path.parent}; mount it there too")
+        with suppress(OSError):
+            os.chdir(self.working_folder)
+
+
+@contextmanager
+def beacon_in(folder: Path) -> Iterator[Beacon]:
+    with tempfile.NamedTemporaryFile(dir=folder, prefix=".cluster-") as file:
+        yield Beacon(Path(file.name).absolute(), Path.cwd())

@@ -1,0 +1,40 @@
+"""Runs a model file on torch, rebuilt from the weights that it holds. This is how watching uses a GPU."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from sitewatch.detect.runtime import Network
+from sitewatch.networks.detector import Detector
+from sitewatch.networks.devices import device_called
+from sitewatch.training.batches import as_input
+from sitewatch.training.learner import autocast
+from sitewatch.training.weights import read_network
+
+
+@dataclass(frozen=True)
+class TorchEngine:
+    device: str
+    precision: str = "float16"
+
+    def __post_init__(self) -> None:
+        device_called(self.device)
+
+    def __call__(self, path: Path) -> Network:
+        return _loaded(self, path, path.stat().st_mtime_ns)
+
+
+@cache
+def _loaded(engine: TorchEngine, path: Path, changed: int) -> Network:
+    device = device_called(engine.device)
+    network = read_network(path)[0].to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    forward = network.detect if isinstance(network, Detector) else network
+
+    def run(pixels: np.ndarray) -> np.ndarray:
+        with torch.no_grad(), autocast(device, engine.precision):
+            return forward(as_input(pixels, device)).float().cpu().numpy()
+
+    return run
