@@ -1,6 +1,6 @@
 """Sitewatch against the peer, in turn, and its other limits. Run it on a quiet machine.
 
-Name parts to run only those: `race`, `still`, `start`, `memory`, `networks`, or `size-x` with perhaps a device after it.
+Name parts to run only those: `race`, `still`, `start`, `memory`, `networks`, or `size-x [DEVICE]`.
 """
 
 import json
@@ -8,9 +8,10 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -24,7 +25,6 @@ import sitewatch as api
 from sitewatch import assets
 from sitewatch.cli.terminal import table
 from sitewatch.detect.runtime import ModelFile
-from sitewatch.labels.mot import read_mot
 from sitewatch.video.decoding import Decoder
 from sitewatch.video.source import find_sources
 
@@ -58,6 +58,10 @@ def rate(runs: list[dict[str, Any]]) -> float:
     return median(run["frames"] / run["elapsed_seconds"] for run in runs)
 
 
+def hota(tracks: Path, video: Path) -> float:
+    return evaluate("tracks", tracks, "--truth", video.with_name("gt.txt"))[str(tracks)]["hota"]
+
+
 def race() -> None:
     for video, skips in ((MOT16, (1, 3)), (PETS, (1,))):
         with scratch() as out:
@@ -68,13 +72,12 @@ def race() -> None:
                 for every, runs in theirs.items():
                     runs.append(json.loads(peer("track", video, PEER, every, out / f"peer-{every}.txt")))
 
-            def hota(tracks: Path, truth: Path = video.with_name("gt.txt")) -> float:
-                return evaluate("tracks", tracks, "--truth", truth)[str(tracks)]["hota"]
-
-            rows: list[Any] = [("Sitewatch", rate(ours), None, hota(out / video.stem))]
+            rows: list[Any] = [("Sitewatch", rate(ours), None, hota(out / video.stem, video))]
             for every, runs in theirs.items():
                 ratio = f"{rate(ours) / rate(runs):.2f}"
-                rows.append((f"the peer, on 1 frame in {every}", rate(runs), ratio, hota(out / f"peer-{every}.txt")))
+                rows.append(
+                    (f"the peer, on 1 frame in {every}", rate(runs), ratio, hota(out / f"peer-{every}.txt", video))
+                )
             rows.append(("Sitewatch with the annotated video", rate([watched(video, out)])))
             rows.append(("decoding alone", rate([decoded(video)])))
         table((video.stem, "frames a second", "Sitewatch's ratio to it", "HOTA"), rows)
@@ -82,22 +85,14 @@ def race() -> None:
         table(("stage; they run side by side", "ms a source frame"), stages)
 
 
-def empty_room(count: int, entry: int | None = None) -> Iterator[np.ndarray]:
-    """At 1080p, with a sensor's noise. On frame `entry` someone steps into view, and walks on."""
-    with av.open(DATA / "clips/normal-one-by-one.mp4") as video, av.open(MOT16) as street:
-        room, crowd = (next(each.decode(video=0)).to_ndarray(format="rgb24") for each in (video, street))
-    truth = read_mot(MOT16.with_name("gt.txt"))
-    x1, y1, x2, y2 = truth.boxes[truth.frames == 1][0].astype(int)
-    rng, room = np.random.default_rng(0), cv2.resize(room, (1920, 1080))
-    noisy = [(room + rng.normal(0, 2, (1080, 1920, 1))).clip(0, 255).astype(np.uint8) for _ in range(7)]
-    for index in range(count):
-        image = noisy[index % len(noisy)].copy()
-        if entry is not None and index >= entry:
-            image[600:, 200 + 8 * (index - entry) :][: y2 - y1, : x2 - x1] = crowd[y1:y2, x1:x2]
-        yield image
+def room(first: int, last: int) -> list[np.ndarray]:
+    """Frames of a clip in which a room is empty until about frame 60, at 1080p."""
+    with av.open(DATA / "clips/normal-one-by-one.mp4") as video:
+        frames = islice(video.decode(video=0), first, last)
+        return [cv2.resize(frame.to_ndarray(format="rgb24"), (1920, 1080)) for frame in frames]
 
 
-def filmed(path: Path, frames: Iterator[np.ndarray]) -> Path:
+def filmed(path: Path, frames: Iterable[np.ndarray]) -> Path:
     """As a camera encodes: 4 Mbit/s, and a keyframe every two seconds."""
     with av.open(path, "w") as video:
         options = {"preset": "superfast", "tune": "zerolatency", "g": "60"}
@@ -128,19 +123,23 @@ def still() -> None:
         return sum(os.times()[2:4]) - before
 
     with scratch() as out:
-        video, ratios = looped(filmed(out / "lap.mp4", empty_room(120)), out / "room.mp4", 30), []
+        rng, (empty,) = np.random.default_rng(0), room(0, 1)
+        noisy = [(empty + rng.normal(0, 2, (1080, 1920, 1))).clip(0, 255).astype(np.uint8) for _ in range(10)]
+        video, ratios = looped(filmed(out / "lap.mp4", 12 * noisy), out / "room.mp4", 15), []
         for _ in range(ROUNDS):
             start_up = processor_seconds(video, "--out", out, "--seconds", 0.1)
             ours, began = processor_seconds(video, "--out", out) - start_up, time.process_time()
             alone, run = decoded(video), json.loads((out / "room/run.json").read_text())
             ratios.append((rate([alone]) / rate([run]), ours / (time.process_time() - began)))
-        delays = []
-        for entry in range(15, 21):
-            results = api.watch(filmed(out / "entry.mp4", empty_room(entry + 30, entry)))
-            delays.append(min((each.frame.time for each in results if each.people), default=np.inf) - entry / 30)
+        frames, delays = room(50, 76), []
+        entry = 3 * next(index for index, image in enumerate(frames) if api.detect_image(image).people)
+        for phase in range(6):
+            clip = filmed(out / "entry.mp4", [image for image in frames for _ in range(3)][phase:])
+            tracked = min((each.frame.index for each in api.watch(clip) if each.people), default=np.inf)
+            delays.append((phase + tracked - entry) / 30)
     by_clock, by_processor = np.median(ratios, axis=0)
     rows = [("time, against decoding alone", by_clock), ("processor time, against decoding alone", by_processor)]
-    rows.append(("seconds until someone who enters is tracked, at worst", max(delays)))
+    rows.append(("seconds from when detect sees a newcomer until watch tracks them, at worst", max(delays)))
     table(("a still, empty 1080p scene", ""), [(name, f"{value:.2f}") for name, value in rows])
 
 
@@ -204,9 +203,10 @@ def size_x(name: str = "auto") -> None:
     )
 
 
-PARTS = {"race": race, "still": still, "start": start, "memory": memory, "networks": networks, "size-x": size_x}
-if EXTRA[:1] == ["size-x"]:
-    size_x(*EXTRA[1:])
-else:
-    for part in EXTRA or PARTS:
-        PARTS[part]()
+if __name__ == "__main__":
+    parts = {"race": race, "still": still, "start": start, "memory": memory, "networks": networks, "size-x": size_x}
+    if EXTRA[:1] == ["size-x"]:
+        size_x(*EXTRA[1:])
+    else:
+        for part in EXTRA or parts:
+            parts[part]()

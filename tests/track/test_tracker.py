@@ -104,3 +104,13 @@ def test_hindsight_gives_every_frame_a_box_on_the_path_and_none_after_the_last_m
     boxes |= dict(hindsight.settled(final=True))
     assert [boxes[index][0].box[0] for index in range(61)] == pytest.approx(2 * np.arange(61), abs=0.11)
     assert [len(boxes[index]) for index in range(61, 90)] == [1, 1] + [0] * 27
+
+
+@pytest.mark.parametrize(("name", "follows"), [("default", True), ("deep-sort", False)])
+def test_between_detections_a_track_follows_its_pixels(name, follows):
+    tracking = tracker(name)
+    for step in range(5):
+        see(tracking, step / 5, {0: 100})
+    for time in (0.9, 1.0):
+        tracking.carry(time, lambda box: np.array([100.0, 0.0]))
+    assert tracking.tracks(1.0)[0].box[0] == pytest.approx(115 if follows else 100, abs=1)

@@ -6,6 +6,7 @@ from footage import mark_rotation, played, write_video
 from PIL import Image
 
 from sitewatch.core.errors import InputError
+from sitewatch.video.masks import masked
 from sitewatch.video.reader import Reader
 from sitewatch.video.source import find_sources
 from sitewatch.video.writer import VideoWriter, cut_clip
@@ -155,3 +156,15 @@ def test_a_clip_covers_the_stretch_asked_for(tmp_path, small):
     writer.close()
     cut_clip(tmp_path / "all.mp4", tmp_path / "clip.mp4", 2.5, 5.0)
     assert played(tmp_path / "clip.mp4") == pytest.approx(np.arange(31) / 10)
+
+
+@pytest.mark.parametrize(
+    ("pixels", "turn"), [("yuv420p", 0), ("yuv420p", 90), ("yuvj420p", 180), ("yuv444p", 0), ("yuv420p10le", 270)]
+)
+def test_the_quick_grey_picture_is_that_of_the_colours_masks_included(tmp_path, small, pixels, turn):
+    mark_rotation(path := write_video(tmp_path / "a.mp4", [small[0][:, :150]], pixels=pixels), turn)
+    frame = masked(read(path)[0], [[(0, 0), (0.5, 0), (0.5, 0.5), (0, 0.5)]])
+    size = frame.size[0] // 2, frame.size[1] // 2
+    quick, slow = frame.grey(size), cv2.cvtColor(cv2.resize(frame.image, size), cv2.COLOR_RGB2GRAY)
+    assert np.quantile(cv2.absdiff(quick, slow), 0.95) <= 3
+    assert quick[: size[1] // 2, : size[0] // 2].max() == 0

@@ -1,7 +1,7 @@
 """The command line. Each command imports what it needs only when it runs."""
 
+import os
 import sys
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -25,8 +25,8 @@ from sitewatch.cli import (
 from sitewatch.cli.terminal import complain
 from sitewatch.core.errors import SitewatchError
 
-# A pretty traceback would print local variables, and with them a camera's password.
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+# A pretty traceback would print local variables, and with them a camera's password. Pretty help takes twice as long.
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     demo.demo,
     watch.watch,
@@ -50,6 +50,8 @@ app.add_typer(accounts.app, name="account")
 
 def _print_version(wanted: bool) -> None:
     if wanted:
+        from importlib.metadata import version
+
         print(f"sitewatch {version('sitewatch')}")
         raise typer.Exit
 
@@ -64,6 +66,7 @@ def _options(
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The matrices are small, and idle threads would spin.
     try:
         app(prog_name="sitewatch")
     except SitewatchError as error:

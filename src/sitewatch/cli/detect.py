@@ -28,7 +28,7 @@ def detect(
     second_look: options.SecondLook = True,
     device: options.Device = "cpu",
 ) -> None:
-    """Find people and behaviours in still pictures, and write one JSON line for each picture."""
+    """Find people and behaviours in pictures, a JSON line for each."""
     from sitewatch.core.files import LineFile
     from sitewatch.core.images import files_under, read_image
     from sitewatch.pipeline.models import Models

@@ -21,7 +21,7 @@ def export(
         Path | None, typer.Option(metavar="FILE", help="With --int8, names the pictures. By default the run's.")
     ] = None,
 ) -> None:
-    """Write a trained model as one ONNX file with its card, checked against torch."""
+    """Write a trained model as one ONNX file, checked against torch."""
     with options.needing_extra("train"):
         from sitewatch.training import export as exporting
         from sitewatch.training.recipe import Recipe, read_recipe

@@ -20,7 +20,7 @@ def label(
     every: Annotated[float, typer.Option(min=0, help="Seconds between the frames that are kept of a video.")] = 1.0,
     min_score: Annotated[float | None, typer.Option(min=0.001, max=1, help="Replaces the model's thresholds.")] = None,
 ) -> None:
-    """Pre-label pictures or video with a model, merge with a person's boxes, and list where they disagree."""
+    """Pre-label pictures or video, and merge with a person's boxes."""
     from sitewatch.core.images import IMAGE_SUFFIXES, files_under
     from sitewatch.labels.writing import require_new
     from sitewatch.pipeline.labelling import Labelling

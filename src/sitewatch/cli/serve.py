@@ -33,7 +33,7 @@ def serve(
     device: options.Device = "cpu",
     cluster: options.Cluster = None,
 ) -> None:
-    """Watch live cameras, keep evidence, notify, and serve the review page."""
+    """Watch live cameras, with evidence, alerts and a review page."""
     import uvicorn
 
     from sitewatch.service.settings import SiteSettings

@@ -80,7 +80,7 @@ def ablate(
     device: Device = "auto",
     threads: Threads = None,
 ) -> None:
-    """Train variants of a recipe over several seeds, and print what each change is worth."""
+    """Train variants of a recipe, and print what each change is worth."""
     with options.needing_extra("train"):
         import numpy as np
 

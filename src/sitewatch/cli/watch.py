@@ -59,7 +59,7 @@ def watch(
     device: options.Device = "cpu",
     cluster: options.Cluster = None,
 ) -> None:
-    """Find, track and judge people in video, and write events and a report."""
+    """Track and judge people in video; write events and a report."""
     from sitewatch.pipeline.batch import watch_all
     from sitewatch.pipeline.job import Job, JobSettings
     from sitewatch.pipeline.site import ModelPaths

@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
+
 from sitewatch.core.errors import InputError
 from sitewatch.core.event import Event, clock
 from sitewatch.core.progress import Progress, Report, unreported
@@ -54,6 +56,7 @@ def watch_all(
     sources: Sequence[tuple[Source, Camera]], job: Job, out: Path, render: bool, stop: threading.Event, report: Report
 ) -> Iterator[Outcome]:
     """Recordings go one after another, and live sources beside them, until they end or `stop` is set."""
+    cv2.setNumThreads(1)  # The stages keep the cores busy, and its pictures are too small to share out.
     folders = ResultFolders(out, lambda note: report(Progress("", 0, 0, note)))
 
     def watch(source: Source, camera: Camera) -> Outcome | None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 
 @dataclass
@@ -15,8 +16,6 @@ class Pairing:
 
     def match(self, costs: np.ndarray, limit: float, tracks: np.ndarray, detections: np.ndarray) -> None:
         """The cheapest pairing of the tracks and detections that the two masks choose, with no pair over `limit`."""
-        from scipy.optimize import linear_sum_assignment  # It takes half a second, which the first frame need not wait.
-
         rows = [row for row in np.flatnonzero(tracks) if row not in self.pairs]
         columns = [column for column in np.flatnonzero(detections) if column not in self.pairs.values()]
         if not rows or not columns:

@@ -1,0 +1,20 @@
+import itertools
+from contextlib import closing
+
+import pytest
+
+from sitewatch.core.ahead import Ahead
+
+
+def test_an_error_comes_after_the_items_before_it():
+    seen = []
+    with pytest.raises(ZeroDivisionError):
+        seen.extend(Ahead((6 // divisor for divisor in (3, 2, 0, 1)), depth=2))
+    assert seen == [2, 3]
+
+
+def test_it_runs_no_further_ahead_than_its_depth_and_ends_when_closed():
+    counter = itertools.count()
+    with closing(Ahead(counter, depth=3)) as ahead:
+        assert list(itertools.islice(ahead, 5)) == [0, 1, 2, 3, 4]
+    assert next(counter) <= 5 + 3 + 2
