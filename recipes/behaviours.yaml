@@ -59,5 +59,5 @@ augment:
   compress: 0.2
 
 schedule:
-  epochs: 5
+  epochs: 8
   frozen_epochs: 0

@@ -22,5 +22,5 @@ augment:
   mosaic: 0.4
 
 schedule:
-  epochs: 13
+  epochs: 17
   batch: 14

@@ -1,5 +1,6 @@
 """Writing a file so that a kill, a power cut or a full disk never leaves half of it."""
 
+import itertools
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,6 +23,14 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_whole(path: Path, content: bytes | str) -> None:
     with replacing(path) as partial:
         partial.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
+
+
+def free_name(wanted: str, taken: set[str]) -> str:
+    """The first of `wanted`, `wanted-2` and so on that is not taken, and takes it. Many file systems ignore case."""
+    names = itertools.chain([wanted], (f"{wanted}-{count}" for count in itertools.count(2)))
+    name = next(each for each in names if each.casefold() not in taken)
+    taken.add(name.casefold())
+    return name
 
 
 class LineFile:

@@ -1,12 +1,12 @@
 """A data set as a new folder that holds its labels and a copy of its pictures."""
 
-import itertools
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from sitewatch.core.errors import InputError, SettingsError
+from sitewatch.core.files import free_name
 from sitewatch.core.sample import Dataset, Sample
 from sitewatch.labels.coco import write_coco
 from sitewatch.labels.mot import write_mot
@@ -53,12 +53,10 @@ def write_dataset(dataset: Dataset, kind: str, out: Path) -> list[str]:
 
 def _renamed(samples: Sequence[Sample], folder: Path, numbered: bool) -> Iterator[Sample]:
     """Each picture's new place. No two share a stem, since label files are named by it."""
-    taken = set()
+    taken: set[str] = set()
     for number, sample in enumerate(samples, start=1):
         image = sample.image
-        stems = itertools.chain([image.stem], (f"{image.stem}-{count}" for count in itertools.count(2)))
-        stem = f"{number:06}" if numbered else next(stem for stem in stems if stem.casefold() not in taken)
-        taken.add(stem.casefold())
+        stem = f"{number:06}" if numbered else free_name(image.stem, taken)
         place = sample.tags[0] if sample.tags else "img1" if numbered else "images"
         yield replace(sample, image=folder / place / (stem + image.suffix))
 

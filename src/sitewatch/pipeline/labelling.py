@@ -11,6 +11,7 @@ import numpy as np
 from sitewatch.core.boxes import as_box
 from sitewatch.core.detections import Detections
 from sitewatch.core.errors import InputError, SettingsError
+from sitewatch.core.files import free_name
 from sitewatch.core.frame import Frame
 from sitewatch.core.images import read_image, size_of
 from sitewatch.core.progress import Progress, Report
@@ -126,10 +127,7 @@ class Labelling:
         self._keep(self._by_stem.get(target.stem), Sample(target, frame.size, labels))
 
     def _place(self, stem: str, suffix: str) -> Path:
-        stems = itertools.chain([stem], (f"{stem}-{count}" for count in itertools.count(2)))
-        free = next(each for each in stems if each.casefold() not in self._stems)
-        self._stems.add(free.casefold())
-        return self._out / "images" / (free + suffix)
+        return self._out / "images" / (free_name(stem, self._stems) + suffix)
 
     def _keep(self, original: Path | None, sample: Sample) -> None:
         if original in self._unmet:

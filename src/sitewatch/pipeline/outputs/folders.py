@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
+from sitewatch.core.files import free_name
 from sitewatch.pipeline.outputs.summary import SUMMARY_FILE
 
 
@@ -30,10 +31,8 @@ class ResultFolders:
         """
         name = re.sub(r"[/\\]", "-", name).strip(" .") or "video"
         with self._lock:
-            for candidate in itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2))):
-                folder = self._root / candidate
-                if candidate.casefold() in self._taken:  # Many file systems ignore case.
-                    continue
+            while True:
+                folder = self._root / (candidate := free_name(name, self._taken))
                 if keeping(folder):
                     break
                 if holds_results(folder):
@@ -42,6 +41,5 @@ class ResultFolders:
                     self._note(f"the earlier results in {folder} were moved to {aside}")
                 if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
                     break
-            self._taken.add(candidate.casefold())
             folder.mkdir(parents=True, exist_ok=True)
         return folder
