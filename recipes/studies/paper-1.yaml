@@ -3,7 +3,7 @@
 recipe:
   network: yolov7-small
   classes: [drink, face, phone, smoke]
-  input: {size: 128, region: person}
+  input: {size: 96, region: person}
   anchors: fixed
   loss: {overlap: iou}
   data_folder: ../../../shared/data

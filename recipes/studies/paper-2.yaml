@@ -3,7 +3,7 @@
 recipe:
   network: yolov5-small
   classes: [person]
-  input: {size: 160, region: frame}
+  input: {size: 128, region: frame}
   data_folder: ../../../shared/data
   train:
     - labels: people/coco/train/_annotations.coco.json

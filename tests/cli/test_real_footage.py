@@ -64,6 +64,12 @@ def test_two_sips_are_one_event_and_a_face_is_none(drink):
     assert [event["kind"] for event in events_in(drink / "drink-seated")] == ["drink"]
 
 
+@pytest.mark.parametrize(("clip", "kinds"), [("phone-seated", ["phone"]), ("normal-laptop", [])])
+def test_texting_is_an_event_and_typing_is_none(data, clip, kinds):
+    results = sitewatch.watch(data / f"clips/{clip}.mp4", seconds=10)
+    assert [event.kind for result in results for event in result.events] == kinds
+
+
 def test_a_replay_under_the_same_thresholds_gives_the_same_events(panic, drink):
     for folder in (panic / "umn01", drink / "drink-seated"):
         run = FinishedRun(folder)

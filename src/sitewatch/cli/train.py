@@ -32,6 +32,9 @@ def train(
         list[str] | None, typer.Option("--class", metavar="NAME", help="With --from, learn only these. Repeat it.")
     ] = None,
     images: options.Images = None,
+    size: Annotated[
+        int | None, typer.Option(metavar="PIXELS", help="With --from, the input's long side, a multiple of 32.")
+    ] = None,
     epochs: Annotated[int | None, typer.Option(min=1, help="Replaces the recipe's.")] = None,
     data: Data = None,
     export_to: Annotated[
@@ -48,13 +51,13 @@ def train(
         from sitewatch.training.run import BEST_FILE, Run
         from sitewatch.training.team import Team
 
-    if (classes or images) and not start:
-        raise SettingsError("--class and --images go with --from; a recipe names its own")
+    if (classes or images or size) and not start:
+        raise SettingsError("--class, --images and --size go with --from; a recipe names its own")
     if data and start:
         raise SettingsError("--data goes with a recipe; with --from, give the path of the labels")
     settings: Recipe | AppearanceRecipe
     if start:
-        settings = fine_tuning(assets.named(start), recipe, images, classes or (), out.resolve().name)
+        settings = fine_tuning(assets.named(start), recipe, images, classes or (), out.resolve().name, size)
     else:
         settings = read_recipe(recipe, data)
     team = Team(_prepared(device, threads))

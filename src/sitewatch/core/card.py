@@ -37,11 +37,12 @@ class SecondLook(Settings):
     """Per class that it knows, the detector's score from which it is asked."""
     thresholds: dict[str, float]
     """The thresholds of the combined scores."""
+    floor: float = 0
+    """The detector's score counts as at least this, since on unfamiliar footage it misses what the teacher sees."""
 
-    @staticmethod
-    def combined(detector: np.ndarray, teacher: np.ndarray) -> np.ndarray:
-        """A geometric mean, so that either network can veto, leaning on the stronger one."""
-        return detector**0.3 * teacher**0.7
+    def combined(self, detector: np.ndarray, teacher: np.ndarray) -> np.ndarray:
+        """A geometric mean that leans on the stronger network."""
+        return np.maximum(detector, self.floor) ** 0.3 * teacher**0.7
 
 
 class ModelCard(Settings):

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from sitewatch.core.boxes import sides
-from sitewatch.core.card import ModelCard, SecondLook
+from sitewatch.core.card import ModelCard
 from sitewatch.core.crops import cut
 from sitewatch.core.detections import Detections
 from sitewatch.core.errors import SettingsError
@@ -51,23 +51,27 @@ class BehaviourModel:
         self.whole_frame = card.input.region == "frame"
         self.thresholds = dict(card.thresholds)
         self._detector = CardDetector(file, card)
-        suspicion: dict[str, float] = {}
-        if second_look and (look := card.second_look):
-            suspicion, self._teacher_size = look.suspicion, look.size
-            self.thresholds |= look.thresholds
+        self._look = card.second_look if second_look else None
+        self.thresholds |= self._look.thresholds if self._look else {}
+        suspicion = self._look.suspicion if self._look else {}
         self._checked = [card.classes.index(name) for name in suspicion]
         self._suspect_from = np.array(list(suspicion.values()))
 
     @cached_property
     def _teacher(self) -> Network:
-        return self._file.compile((1, self._teacher_size, self._teacher_size), part=1)
+        assert self._look
+        return self._file.compile((1, self._look.size, self._look.size), part=1)
+
+    @property
+    def looks_twice(self) -> bool:
+        return self._look is not None
 
     def warm_up(self) -> None:
         """Compile now what is otherwise compiled on first use, so that nobody who comes close stalls a live camera."""
         blank = np.zeros((1, 1, 3), np.uint8)
         if not self.whole_frame:
             self.first_looks([blank])
-        if self._checked:
+        if self.looks_twice:
             self.second_look(blank)
 
     def believed(self, objects: Detections, min_score: float | None = None) -> Detections:
@@ -91,22 +95,24 @@ class BehaviourModel:
         """The detector's best score for each class."""
         return list(self._detector.best_scores(crops)) if crops else []
 
-    def is_calm(self, first: np.ndarray) -> bool:
-        """Whether no behaviour has a tenth of its threshold."""
-        return all(score < self.thresholds[name] / 10 for name, score in self.by_name(first).items())
+    def alarm(self, scores: np.ndarray) -> float:
+        """The highest score of a behaviour, against its threshold."""
+        return max(score / self.thresholds[name] for name, score in self.by_name(scores).items())
 
     def suspicion(self, first: np.ndarray) -> float:
         """From 1 up, these first scores call for a second look."""
         return float((first[self._checked] / self._suspect_from).max(initial=0))
 
     def second_look(self, crop: np.ndarray) -> np.ndarray:
-        return self._teacher(np.array(resize(crop, (self._teacher_size,) * 2)[None]))[0]
+        assert self._look
+        return self._teacher(np.array(resize(crop, (self._look.size,) * 2)[None]))[0]
 
     def combined(self, first: np.ndarray, second: np.ndarray | None) -> np.ndarray:
         """A suspicion that no second look has checked stays a suspicion."""
         scores, asked = first.copy(), first[self._checked]
-        checked = self._suspect_from if second is None else SecondLook.combined(asked, second)
-        scores[self._checked] = np.where(asked >= self._suspect_from, checked, asked)
+        if self._look:
+            unchecked = np.minimum(asked, self._suspect_from)
+            scores[self._checked] = unchecked if second is None else self._look.combined(asked, second)
         return scores
 
     def by_name(self, scores: np.ndarray) -> dict[str, float]:

@@ -1,6 +1,7 @@
 """The two ways of running a behaviour model on video."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -13,16 +14,44 @@ from sitewatch.detect.behaviours import BehaviourModel, large_enough
 from sitewatch.track.colours import SAME_PERSON, colour_histograms
 from sitewatch.track.tracker import Tracker, TrackerSettings
 
-LOOK_SECONDS = 0.45
+LOOK_SECONDS = 0.35
 CALM_SECONDS = 0.95
 """The wait after a look that showed nothing suspect."""
 FORGET_SECONDS = 10.0
 MOST_LOOKS = 12
 """On one frame. In a larger crowd, those who have waited longest go first."""
-SECOND_LOOKS = 1.5
-"""For each second of video, since one costs as much as ten first looks. Between them a person's latest one stands."""
-WORTH_IT, URGENT = 8.0, 50.0
-"""Suspicion times seconds unchecked: what earns a second look, and what may borrow a second of the ration."""
+CALM_LOOKS = 5.0
+ROUTINE_CHECKS, CONFIRMATIONS = 0.3, 1.5
+"""Rations for each second of video: first looks at calm people, and second looks, which cost ten times as much."""
+SUSPECT = 0.6
+"""The share of a threshold from which someone is no longer calm, and a second look is repeated."""
+CONFIRM_SECONDS, STALE_SECONDS = 0.7, 1.3
+"""Such a look is due again after the first, and void after the second, so that one alone never makes an event."""
+WORTH_IT, URGENT = 2.0, 10.0
+"""Seconds unchecked times the root of the suspicion: what earns a routine check, and what may use those saved up."""
+
+
+class Ration:
+    """So many a second, of which up to `saved` may be saved up."""
+
+    def __init__(self, rate: float, saved: float) -> None:
+        self._rate, self._saved, self._empty_at = rate, saved, -np.inf
+
+    def take(self, time: float, leaving: float = 0) -> bool:
+        empty_at = max(self._empty_at, time - self._saved / self._rate)
+        if granted := (time - empty_at) * self._rate >= 1 + leaving - 1e-6:
+            self._empty_at = empty_at + 1 / self._rate
+        return granted
+
+
+@dataclass
+class _Person:
+    seen: float
+    checked: float
+    """When they last had a second look, or else were first seen."""
+    due: float = -np.inf
+    calm: bool = True
+    second: np.ndarray | None = None
 
 
 class Judge(Protocol):
@@ -37,43 +66,44 @@ class CropJudge:
 
     def __init__(self, model: BehaviourModel) -> None:
         self._model = model
-        self._due: dict[int, float] = {}
-        self._second: dict[int, tuple[float, np.ndarray]] = {}
-        """When each person last had a second look, and what it said."""
-        self._next_second_look = -np.inf
+        self._people: dict[int, _Person] = {}
+        self._calm_looks = Ration(CALM_LOOKS, saved=CALM_LOOKS)
+        self._routine, self._confirming = Ration(ROUTINE_CHECKS, saved=3), Ration(CONFIRMATIONS, saved=2)
 
     def look(self, frame: Frame, people: Sequence[Track]) -> list[Look]:
         model, time = self._model, frame.time
-        self._due = {track_id: at for track_id, at in self._due.items() if time - at < FORGET_SECONDS}
-        self._second = {track_id: look for track_id, look in self._second.items() if time - look[0] < FORGET_SECONDS}
-        late = {person.id: time - self._due.get(person.id, -np.inf) for person in people}
-        due = sorted((each for each in people if late[each.id] >= 0), key=lambda each: -late[each.id])
-        boxes = as_boxes([person.box for person in due])
-        large, windows = large_enough(boxes), upper_bodies(boxes, frame.size)
+        known = self._people = {key: each for key, each in self._people.items() if time - each.seen < FORGET_SECONDS}
+        for track in people:
+            known.setdefault(track.id, _Person(time, time)).seen = time
+        due = sorted((each for each in people if known[each.id].due <= time), key=lambda each: known[each.id].due)
+        boxes, crops, looks = as_boxes([track.box for track in due]), dict[Track, np.ndarray](), []
+        for track, large, window in zip(due, large_enough(boxes), upper_bodies(boxes, frame.size), strict=True):
+            if not large:
+                known[track.id].due = time + CALM_SECONDS
+                looks.append(Look(track.id, track.box, None))
+            elif len(crops) < MOST_LOOKS and (not known[track.id].calm or self._calm_looks.take(time)):
+                crops[track] = cut(frame.image, window)
 
-        crops = {due[row].id: cut(frame.image, windows[row]) for row in np.flatnonzero(large)[:MOST_LOOKS]}
-        first = dict(zip(crops, model.first_looks(list(crops.values())), strict=True))
-        self._look_again(time, crops, first)
-        scores = {
-            track_id: model.by_name(model.combined(values, self._second.get(track_id, (0, None))[1]))
-            for track_id, values in first.items()
-        }
-        looked = [person for person, judged in zip(due, large, strict=True) if person.id in scores or not judged]
-        calm = {track_id for track_id, values in first.items() if model.is_calm(values)}
-        self._due |= {person.id: time + (CALM_SECONDS if person.id in calm else LOOK_SECONDS) for person in looked}
-        return [Look(person.id, person.box, scores.get(person.id)) for person in looked]
+        firsts = dict(zip(crops, model.first_looks(list(crops.values())), strict=True))
+        urgency = {track: self._urgency(known[track.id], first, time) for track, first in firsts.items()}
+        for track in sorted(firsts, key=urgency.__getitem__, reverse=True):
+            person, first = known[track.id], firsts[track]
+            if model.looks_twice and self._may_check(person, urgency[track], time):
+                person.checked, person.second = time, model.second_look(crops[track])
+            scores = model.combined(first, person.second)
+            person.calm = model.alarm(scores) < SUSPECT
+            person.due = time + (CALM_SECONDS if person.calm else LOOK_SECONDS)
+            if person.calm or person.second is None or time - person.checked < STALE_SECONDS:
+                looks.append(Look(track.id, track.box, model.by_name(scores)))
+        return looks
 
-    def _look_again(self, time: float, crops: dict[int, np.ndarray], first: dict[int, np.ndarray]) -> None:
-        """The ration goes to whoever is most suspect and longest unchecked."""
-        urgency = {
-            track_id: suspicion * min(time - self._second.get(track_id, (-np.inf,))[0], FORGET_SECONDS)
-            for track_id, scores in first.items()
-            if (suspicion := self._model.suspicion(scores)) >= 1
-        }
-        for track_id in sorted(urgency, key=urgency.__getitem__, reverse=True):
-            if urgency[track_id] >= WORTH_IT and time + min(urgency[track_id] / URGENT, 1) >= self._next_second_look:
-                self._second[track_id] = time, self._model.second_look(crops[track_id])
-                self._next_second_look = max(self._next_second_look, time) + 1 / SECOND_LOOKS
+    def _urgency(self, person: _Person, first: np.ndarray, time: float) -> float:
+        return min(time - person.checked + 0.3, FORGET_SECONDS) * max(self._model.suspicion(first), 1) ** 0.5
+
+    def _may_check(self, person: _Person, urgency: float, time: float) -> bool:
+        if not person.calm:
+            return time - person.checked >= CONFIRM_SECONDS and self._confirming.take(time)
+        return urgency >= WORTH_IT and self._routine.take(time, leaving=0 if urgency >= URGENT else 2)
 
     def objects(self, time: float) -> list[Track]:
         return []

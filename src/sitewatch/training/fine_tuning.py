@@ -16,7 +16,9 @@ from sitewatch.training.weights import read_network
 EPOCHS = 15
 
 
-def fine_tuning(model: Path, labels: Path, images: Path | None, classes: Sequence[str], name: str) -> Recipe:
+def fine_tuning(
+    model: Path, labels: Path, images: Path | None, classes: Sequence[str], name: str, size: int | None = None
+) -> Recipe:
     """With no `classes`, it learns all that the labels have."""
     _, card = read_network(model)
     if card.input.region == "body":
@@ -27,18 +29,20 @@ def fine_tuning(model: Path, labels: Path, images: Path | None, classes: Sequenc
     if unknown := [each for each in classes if each not in named]:
         raise SettingsError(f"{labels} has no class {', '.join(unknown)}; it has {', '.join(named)}")
 
-    size = card.input.size
-    if card.input.region == "frame":  # Blowing pictures up would cost time and show the network nothing new.
+    if (
+        not size and card.input.region == "frame"
+    ):  # Blowing pictures up would cost time and show the network nothing new.
         usual = np.median([max(sample.size) for sample in dataset.samples])
-        size = min(size, STRIDE * max(2, math.ceil(usual / STRIDE)))
+        size = min(card.input.size, STRIDE * max(2, math.ceil(usual / STRIDE)))
     values = {
         "name": name,
         "network": card.network,
         "start_from": model,
         "classes": classes or named,
-        "input": {"size": size, "region": card.input.region},
+        "input": {"size": size or card.input.size, "region": card.input.region},
         "train": [source],
         "augment": {"mosaic": 0.2 * (card.input.region == "frame"), "zoom": [0.7, 1.3]},
-        "schedule": {"epochs": EPOCHS, "batch": 8, "rate": 0.001, "frozen_stride": 8},
+        "loss": {"class_gain": 6},
+        "schedule": {"epochs": EPOCHS, "batch": 8, "rate": 0.002, "backbone_rate": 0.4, "frozen_stride": 8},
     }
     return validated(Recipe, values, labels)

@@ -67,6 +67,9 @@ def detection_loss(
         "box": BOX_GAIN * (1 - positives.fit).sum() / count,
         "score": (_cross_entropy(log_scores, wanted) * counted).sum() / count,
     }
+    if settings.class_gain and network.classes > 1:
+        mistaken = F.cross_entropy(logits[positives.picture, positives.slot, 5:], positives.classes, reduction="sum")
+        terms["class"] = settings.class_gain * mistaken / count
     if partly_boxed:
         terms["presence"] = PRESENCE_GAIN * _presence_loss(log_scores, truths) / pictures
     return terms

@@ -90,6 +90,8 @@ class LossSettings(Settings):
     overlap: Literal["iou", "diou", "ciou"] = "diou"
     form: Literal["joint", "paper"] = "joint"
     """`paper` is YOLO's three terms per level. `joint` learns the final score, and learns it much sooner."""
+    class_gain: float = Field(default=0, ge=0)
+    """The weight of a further `joint` term, for telling the classes apart. Classes that look alike need it."""
 
 
 class Schedule(Settings):

@@ -22,6 +22,9 @@ FALSE_ALARM_SHARE = 0.02
 """A model of people's crops raises alerts, so its thresholds are those that this share of innocent crops pass."""
 SUSPECTED_SHARE = 0.25
 """The share of innocent crops that get a second look for one class."""
+SURELY_BELIEVED = 0.5
+"""The highest threshold after a second look. A rule asks for several sightings, which makes up for the leniency."""
+_LOOK = SecondLook(size=teacher.SIZE, suspicion={}, thresholds={}, floor=0.3)
 
 
 @dataclass(frozen=True)
@@ -70,9 +73,10 @@ def validate(
         scores[f"AUC {name}"], thresholds[name] = _separation(best, guilty, innocent)
         if name in teacher_chances:
             suspicion[name] = round(max(threshold_passing(best[innocent], SUSPECTED_SHARE), MIN_SCORE), 4)
-            both = np.where(best >= suspicion[name], SecondLook.combined(best, teacher_chances[name]), best)
-            scores[f"AUC {name}, second look"], combined_thresholds[name] = _separation(both, guilty, innocent)
-    second_look = SecondLook(size=teacher.SIZE, suspicion=suspicion, thresholds=combined_thresholds)
+            both = _LOOK.combined(best, teacher_chances[name])
+            scores[f"AUC {name}, second look"], threshold = _separation(both, guilty, innocent)
+            combined_thresholds[name] = min(threshold, SURELY_BELIEVED)
+    second_look = _LOOK.model_copy(update={"suspicion": suspicion, "thresholds": combined_thresholds})
     return Validation(scores, thresholds, second_look if suspicion else None)
 
 
