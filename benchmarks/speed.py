@@ -31,7 +31,7 @@ from sitewatch.video.source import find_sources
 HERE = Path(__file__).resolve().parent
 MOT16, PETS = (DATA / "tracking" / name / f"{name}.mp4" for name in ("MOT16-09", "PETS09-S2L1"))
 ROUNDS = 3
-"""Each figure is the median of this many runs."""
+"""A figure from a short run is the median of this many runs."""
 
 
 def peer(*arguments: object) -> str:
@@ -63,11 +63,11 @@ def hota(tracks: Path, video: Path) -> float:
 
 
 def race() -> None:
-    for video, skips in ((MOT16, (1, 3)), (PETS, (1,))):
+    for video, skips, rounds in ((MOT16, (1, 3), ROUNDS), (PETS, (1,), 1)):
         with scratch() as out:
             watched(video, out, "--no-render", "--seconds", 2)  # Fills the cache of compiled networks.
             ours, theirs = [], {every: [] for every in skips}
-            for _ in range(ROUNDS):
+            for _ in range(rounds):
                 ours.append(watched(video, out, "--no-render"))
                 for every, runs in theirs.items():
                     runs.append(json.loads(peer("track", video, PEER, every, out / f"peer-{every}.txt")))
@@ -78,7 +78,8 @@ def race() -> None:
                 rows.append(
                     (f"the peer, on 1 frame in {every}", rate(runs), ratio, hota(out / f"peer-{every}.txt", video))
                 )
-            rows.append(("Sitewatch with the annotated video", rate([watched(video, out)])))
+            if video == MOT16:
+                rows.append(("Sitewatch with the annotated video", rate([watched(video, out)])))
             rows.append(("decoding alone", rate([decoded(video)])))
         table((video.stem, "frames a second", "Sitewatch's ratio to it", "HOTA"), rows)
         stages = [(stage, 1000 * taken / ours[-1]["frames"]) for stage, taken in ours[-1]["stage_seconds"].items()]
@@ -125,7 +126,7 @@ def still() -> None:
     with scratch() as out:
         rng, (empty,) = np.random.default_rng(0), room(0, 1)
         noisy = [(empty + rng.normal(0, 2, (1080, 1920, 1))).clip(0, 255).astype(np.uint8) for _ in range(10)]
-        video, ratios = looped(filmed(out / "lap.mp4", 12 * noisy), out / "room.mp4", 15), []
+        video, ratios = looped(filmed(out / "lap.mp4", 12 * noisy), out / "room.mp4", 10), []
         for _ in range(ROUNDS):
             start_up = processor_seconds(video, "--out", out, "--seconds", 0.1)
             ours, began = processor_seconds(video, "--out", out) - start_up, time.process_time()
@@ -172,7 +173,6 @@ def memory() -> None:
         watched(MOT16, out, "--no-render", "--seconds", 2)
         videos = {"once": MOT16, "ten times over": looped(MOT16, out / "long.mp4", 10)}
         rows = [(name, round(watched(video, out, "--no-render")["memory"])) for name, video in videos.items()]
-        rows.append(("once, with the annotated video", round(watched(MOT16, out)["memory"])))
     table(("MOT16-09", "peak MB"), rows)
 
 

@@ -114,3 +114,11 @@ def test_between_detections_a_track_follows_its_pixels(name, follows):
     for time in (0.9, 1.0):
         tracking.carry(time, lambda box: np.array([100.0, 0.0]))
     assert tracking.tracks(1.0)[0].box[0] == pytest.approx(115 if follows else 100, abs=1)
+
+
+def test_a_frame_of_only_faint_boxes_needs_no_embeddings():
+    tracking = tracker()
+    for step in range(3):
+        see(tracking, step / 5, {0: 100})
+    faint = Detections(as_boxes([body(100)]), np.array([0.3]), np.array([0]))
+    assert [track.id for _, track in tracking.update(0.6, faint, np.zeros((1, 0)))] == [1]

@@ -31,6 +31,8 @@ SHOWING_SECONDS = 3.0
 """Live pictures are drawn only for this long after someone asks for one."""
 LONGEST_LEAD = 300.0
 """The most seconds that are kept in memory for an event that has begun and is not yet raised."""
+LONGEST_HURRY = 0.7
+"""Seconds without the detector. With longer gaps, the rules would take someone for gone."""
 FINISH_SECONDS = 10.0
 HUNG_SECONDS = 120.0
 """A worker that says nothing for this long is replaced."""
@@ -74,7 +76,7 @@ class _Worker:
         self._recorder = Recorder(plan, store, job.hashes, thresholds, self._feed.utc, self._draw)
         self._time = self._shown_until = 0.0
         self._frame_time: float | None = None
-        self._dropped, self._hurried = 0, False
+        self._dropped, self._searched = 0, -np.inf
 
     def obey(self, orders: queue.SimpleQueue[Order]) -> bool:
         """Whether to go on."""
@@ -109,10 +111,12 @@ class _Worker:
             return Status("offline", "its frames are late", problem=self._recorder.clerk.problem)
         self._time = self._frame_time = frame.time
         fault = self._condition.fault(frame, self._camera.masks.values())
-        # To catch up, skipping the detector on one frame costs less than dropping one. Never on two in a row.
-        self._hurried = not self._hurried and self._feed.now - frame.time > 1 / self._camera.fps
+        # To catch up, skipping the detector on a frame costs less than dropping the frame.
+        late = self._feed.now - frame.time > 1 / self._camera.fps
+        hurried = late and frame.time - self._searched < LONGEST_HURRY
+        self._searched = self._searched if hurried else frame.time
         perception = self._analysis.perception
-        percept = perception.search(perception.sense(frame), self._hurried)
+        percept = perception.search(perception.sense(frame), hurried)
         result = self._analysis.step(percept, self._feed.utc(frame.time), fault)
         self._overlay.follow(frame.time, result.people)
         lead = max(patience.seconds + patience.quiet for patience in map(patience_of, self._analysis.rules))
@@ -125,7 +129,7 @@ class _Worker:
             people=len(result.people),
             problem=self._recorder.clerk.problem,
             lag=self._feed.now - frame.time,
-            hurried=self._hurried,
+            hurried=hurried,
             dropped=dropped,
             notes=tuple(result.notes),
             picture=jpeg(self._draw(result, result.ongoing)) if self._feed.now < self._shown_until else None,

@@ -24,6 +24,6 @@ class Tracklet:
 
     def appearance_distances(self, embeddings: np.ndarray) -> np.ndarray:
         """The smallest cosine distance from each embedding to the gallery."""
-        if not self.gallery:
+        if not self.gallery or not embeddings.size:
             return np.ones(len(embeddings))
         return 1 - (np.array(self.gallery) @ embeddings.T).max(0)
