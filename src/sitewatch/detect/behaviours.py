@@ -67,7 +67,7 @@ class BehaviourModel:
         return self._look is not None
 
     def warm_up(self) -> None:
-        """Compile now what is otherwise compiled on first use, so that nobody who comes close stalls a live camera."""
+        """Compile now what is otherwise compiled on first use."""
         blank = np.zeros((1, 1, 3), np.uint8)
         if not self.whole_frame:
             self.first_looks([blank])

@@ -13,11 +13,12 @@ MOST_BYTES = 1_000_000_000
 
 
 def read(key: object) -> bytes | None:
-    with suppress(OSError):
-        stored = (path := _path(key)).read_bytes()
-        os.utime(path)
-        if _checksum(memoryview(stored)[4:]) == stored[:4]:
-            return stored[4:]
+    with suppress(OSError), (path := _path(key)).open("rb", buffering=0) as file:
+        checksum, content = file.read(4), file.read()
+        if _checksum(content) == checksum:
+            with suppress(OSError):
+                os.utime(path)
+            return content
     return None
 
 
@@ -34,7 +35,7 @@ def write(key: object, content: bytes) -> None:
                 entry.unlink()
 
 
-def _checksum(content: bytes | memoryview) -> bytes:
+def _checksum(content: bytes) -> bytes:
     return zlib.crc32(content).to_bytes(4)
 
 

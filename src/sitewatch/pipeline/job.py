@@ -10,6 +10,7 @@ from sitewatch.detect.runtime import Engine, limit_threads
 from sitewatch.motion.methods import MethodName
 from sitewatch.motion.model import MotionModel
 from sitewatch.pipeline.models import Appearance, Models, load_appearance, people_for_video
+from sitewatch.track.matching import solver
 from sitewatch.track.tracker import TrackerName
 
 
@@ -58,6 +59,11 @@ class Job:
             models or Models.load(people, settings.behaviours, settings.tiles, settings.second_look, settings.engine),
             load_appearance(settings.appearance, settings.engine),
         )
+
+    def warm_up(self) -> None:
+        """Load now what would otherwise stall a live camera when the first person comes."""
+        self.models.behaviours.warm_up()
+        solver()
 
     @property
     def threshold(self) -> float:

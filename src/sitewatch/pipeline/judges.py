@@ -20,7 +20,7 @@ CALM_SECONDS = 0.95
 FORGET_SECONDS = 10.0
 MOST_LOOKS = 12
 """On one frame. In a larger crowd, those who have waited longest go first."""
-CALM_LOOKS = 5.0
+CALM_LOOKS = 4.0
 ROUTINE_CHECKS, CONFIRMATIONS = 0.3, 1.5
 """Rations for each second of video: first looks at calm people, and second looks, which cost ten times as much."""
 SUSPECT = 0.6

@@ -12,10 +12,11 @@ from sitewatch.pipeline.job import Job
 from sitewatch.pipeline.pace import Pace
 from sitewatch.pipeline.perception import Percept
 from sitewatch.rules.camera import Camera
+from sitewatch.track.matching import solver
 from sitewatch.video.masks import masked
 from sitewatch.video.reader import Reader
 
-AHEAD_FRAMES = 8
+AHEAD_FRAMES = 6
 
 
 class Watcher:
@@ -57,10 +58,12 @@ class Watcher:
         """On a recording, each stage works on other frames at the same time."""
         search = self._analysis.perception.search
         if self.reader.live:
-            self.job.models.behaviours.warm_up()
+            self.job.warm_up()
             return map(search, self._sensed())
         sensed = threads.enter_context(closing(Ahead(self._sensed(), AHEAD_FRAMES)))
-        return threads.enter_context(closing(Ahead(map(search, sensed), AHEAD_FRAMES)))
+        searched = threads.enter_context(closing(Ahead(map(search, sensed), AHEAD_FRAMES)))
+        solver()  # While the detector loads.
+        return searched
 
     def _sensed(self) -> Iterator[Percept]:
         seconds, pace, size = self.job.settings.seconds, Pace(), None

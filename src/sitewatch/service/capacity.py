@@ -71,7 +71,7 @@ def _measured(source: Source, settings: JobSettings, fps: float, seconds: float,
     use_threads(1)
     try:
         job = Job.load(settings)
-        job.models.behaviours.warm_up()
+        job.warm_up()
         _stages(source, job, fps, 1.0, hurry=False)  # Compiles the detector.
     finally:
         together.wait()

@@ -67,7 +67,7 @@ def _listen(pipe: Connection, orders: queue.SimpleQueue[Order]) -> None:
 class _Worker:
     def __init__(self, plan: Plan) -> None:
         job = Job.load(plan.job)
-        job.models.behaviours.warm_up()
+        job.warm_up()
         self._plan, self._camera, self._classes = plan, plan.camera, job.models.behaviours.classes
         self._analysis = Analysis(job, plan.camera, plan.name, every=ANALYSIS_SECONDS)  # While there is time for it.
         self._overlay, self._condition = Overlay(plan.camera.zones, self._classes), Condition()
