@@ -24,6 +24,8 @@ from sitewatch.training.recipe import Augmentation, Recipe
 BATCH = 64
 FITTING_STEPS = 1200
 SURELY_ABSENT, SURELY_PRESENT = 0.1, 0.8
+_IN_A_BOX = -0.4
+"""The logit of extent from which a point belongs to a box."""
 _MAP = 4 * GRID
 """The side of the maps on which boxes are drawn."""
 _CENTRES = (np.stack(np.meshgrid(range(GRID), range(GRID)), axis=-1).reshape(-1, 2) + 0.5) / GRID
@@ -155,8 +157,10 @@ def _box_around(extent: np.ndarray, strength: np.ndarray, within: np.ndarray | N
         allowed = np.zeros(strength.shape, bool)
         allowed[y1 : y2 + 1, x1 : x2 + 1] = True
         strength = np.where(allowed, strength, -np.inf)
+    elif extent.max() >= _IN_A_BOX:  # Evidence may lie elsewhere, as in the absence of a rival class.
+        strength = np.where(extent >= _IN_A_BOX, strength, -np.inf)
     peak = np.unravel_index(strength.argmax(), strength.shape)
-    blobs, _ = ndimage.label(extent >= min(-0.4, extent[peak] - 1))
+    blobs, _ = ndimage.label(extent >= min(_IN_A_BOX, extent[peak] - 1))
     rows, columns = ndimage.find_objects(blobs)[blobs[peak] - 1]
     return np.array([columns.start, rows.start, columns.stop, rows.stop], np.float32)
 
