@@ -42,6 +42,13 @@ def test_ap50_equals_that_of_pycocotools(seed):
     assert precision_curve(images).average_precision == pytest.approx(reference.stats[1])
 
 
+@pytest.mark.parametrize(("scores", "threshold"), [([0.9, 0.8, 0.2], 0.5), ([0.9, 0.8], 0.4)])
+def test_the_best_threshold_leaves_a_margin_under_the_weakest_true_detection(scores, threshold):
+    boxes = as_boxes([[0, 0, 9, 9], [20, 0, 29, 9], [40, 0, 49, 9]])
+    found = Detections(boxes[: len(scores)], np.array(scores), np.zeros(len(scores)))
+    assert precision_curve([(found, boxes[:2], as_boxes([]))]).best_threshold == pytest.approx(threshold)
+
+
 def test_no_detections_score_zero_and_no_truth_scores_nothing():
     none = as_boxes([])
     assert precision_curve([(Detections.empty(), as_boxes([0, 0, 9, 9]), none)]).average_precision == 0

@@ -46,9 +46,9 @@ class PrecisionCurve:
 
     @property
     def best_threshold(self) -> float | None:
-        """The score at which F1 is highest, if anything was found."""
+        """That of the highest F1, if anything was found. It lies midway to the next score, to leave a margin."""
         f1 = self.precision * self.recall / np.maximum(self.precision + self.recall, 1e-9)
-        return float(self.scores[f1.argmax()]) if f1.any() else None
+        return float(np.append(self.scores, 0)[f1.argmax() :][:2].mean()) if f1.any() else None
 
     def at(self, threshold: float) -> tuple[float, float, float]:
         """Precision, recall and F1."""
