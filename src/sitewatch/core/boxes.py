@@ -13,7 +13,7 @@ def as_boxes(values: object) -> np.ndarray:
 
 def as_box(row: np.ndarray) -> Box:
     """One box as plain numbers, to a tenth of a pixel."""
-    x1, y1, x2, y2 = (round(float(value), 1) for value in row)
+    x1, y1, x2, y2 = (round(value, 1) for value in np.asarray(row, float).tolist())
     return x1, y1, x2, y2
 
 

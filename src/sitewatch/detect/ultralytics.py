@@ -3,7 +3,7 @@
 import numpy as np
 import yaml
 
-from sitewatch.core.boxes import from_centres
+from sitewatch.core.boxes import Size, from_centres
 from sitewatch.core.detections import Detections
 from sitewatch.core.errors import SettingsError
 from sitewatch.core.images import size_of
@@ -27,14 +27,15 @@ def person_index(names: list[str], origin: object) -> int:
 
 
 class UltralyticsDetector:
-    def __init__(self, file: ModelFile, people_only: bool = True) -> None:
+    def __init__(self, file: ModelFile, people_only: bool = True, canvas: Size | None = None) -> None:
+        """`canvas` is for a file whose input is free in size."""
         unknown = SettingsError(f"{file.path}: neither a Sitewatch model nor a YOLOv5, YOLOv8 or YOLO11 detector")
         try:  # The exporter writes Python literals, which read as YAML.
             names, stated = (yaml.safe_load(file.metadata.get(key, "[]")) for key in ("names", "imgsz"))
             names = [str(name) for name in (names.values() if isinstance(names, dict) else names)]
             count, _, height, width = file.input_shape
             if not (height and width):
-                height, width = stated or (_USUAL_SIDE, _USUAL_SIDE)
+                height, width = canvas[::-1] if canvas else stated or (_USUAL_SIDE, _USUAL_SIDE)
         except (yaml.YAMLError, ValueError, TypeError):
             raise unknown from None
         self.classes = names or ["person"]

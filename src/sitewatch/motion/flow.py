@@ -1,7 +1,6 @@
 """Dense optical flow at a fixed working size, in pixels a second, without the camera's own movement."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Literal
 
 import cv2
@@ -20,6 +19,12 @@ STEADY, PANNING = 0.25, 25.0
 """The camera's movement is ignored below the first (pixels), and ends scoring above the second (pixels a second)."""
 SETTLING = 0.6
 """Seconds for which exposure and compression are still recovering from a disturbance."""
+BAND = 8
+LEAST_BUSY = 64, 192
+"""Still rows and columns are left out in bands, down to a picture of this size, which keeps the flow's coarse levels."""
+MOSTLY = 0.7
+"""When more of the picture is busy, the camera itself may be moving."""
+_PIXELS = np.dstack(np.meshgrid(*2 * [np.arange(LONG_SIDE, dtype=np.float32)]))
 
 FlowMethod = Literal["dis", "lucas-kanade"]
 
@@ -41,11 +46,11 @@ class Flow:
         if self.velocity is None:
             return None
         scale = np.divide(self.velocity.shape[1::-1], size)
-        inside = cut(self.velocity, box * np.tile(scale, 2))
+        inside = cut(self.velocity, (box.reshape(2, 2) * scale).ravel())
         step = max(1, min(inside.shape[:2]) // 8)
         inside = inside[::step, ::step].reshape(-1, 2)
         moving = inside[inside.any(1)]
-        return np.median(moving, axis=0) / scale if len(moving) > len(inside) / 4 else None
+        return np.sort(moving, axis=0)[len(moving) // 2] / scale if len(moving) > len(inside) / 4 else None
 
 
 def lucas_kanade(first: np.ndarray, second: np.ndarray, window: int = 9, levels: int = 3) -> np.ndarray:
@@ -68,7 +73,7 @@ class FlowMeter:
     def __init__(self, method: FlowMethod) -> None:
         dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         dis.setFinestScale(1)
-        dis.setPatchStride(3)
+        dis.setPatchStride(4)
         self._displacement = lucas_kanade if method == "lucas-kanade" else lambda a, b: dis.calc(a, b, None)  # type: ignore[call-overload]
         self._before: tuple[np.ndarray, float] | None = None
         self._settled_at = -np.inf
@@ -81,15 +86,18 @@ class FlowMeter:
         change = _difference(grey, earlier)
         if change.max() <= NOISE:
             return Flow(None if time < self._settled_at else np.zeros((*grey.shape, 2), np.float32))
+        velocity, busy = np.zeros((*grey.shape, 2), np.float32), _busy_part(change)
+        if busy:
+            grey, earlier, change = (each[busy[0]].take(busy[1], axis=1) for each in (grey, earlier, change))
         back = np.asarray(self._displacement(grey, earlier), np.float32)  # Backwards, to lie on the newer picture.
-        camera = _camera_movement(back, grey)
+        camera = None if busy else _camera_movement(back, grey)
         shift, turning = (0.0, 0.0), False
         if camera is not None:
             x, y = -camera.mean((0, 1)) / grey.shape[::-1]
             shift, turning = (float(x), float(y)), bool(np.abs(camera).mean() > PANNING * seconds / 2)
             change = _difference(grey, _pulled_back(earlier, camera))
 
-        if turning or (change > 8).mean() > 0.5:
+        if turning or np.count_nonzero(change > 8) > velocity[..., 0].size / 2:
             self._settled_at = time + SETTLING
         if time < self._settled_at:
             return Flow(None, shift)
@@ -97,16 +105,28 @@ class FlowMeter:
         left = _difference(grey, _pulled_back(earlier, back))
         moved = (change > NOISE) & (left < np.float32(0.7) * change)
         own = (back if camera is None else back - camera) * np.float32(-1 / seconds)
-        return Flow(cv2.copyTo(own, moved.view(np.uint8), np.zeros_like(own)), shift)
+        rows, columns = np.divmod(np.flatnonzero(moved), moved.shape[1])
+        velocity[(busy[0][rows], busy[1][columns]) if busy else (rows, columns)] = own[rows, columns]
+        return Flow(velocity, shift)
+
+
+def _busy_part(change: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """The rows and the columns in which something changed, with a margin. None if that is most of the picture."""
+    changed, kept = change > NOISE, []
+    for axis, least in enumerate(LEAST_BUSY if change.shape[0] <= change.shape[1] else LEAST_BUSY[::-1]):
+        bands = changed.any(1 - axis).reshape(-1, BAND).any(1)
+        distances = np.abs(np.arange(len(bands))[:, None] - np.flatnonzero(bands)).min(1)
+        reach = max(1, np.sort(distances)[: least // BAND][-1])
+        kept.append(np.flatnonzero((distances <= reach).repeat(BAND)))
+    return (kept[0], kept[1]) if len(kept[0]) * len(kept[1]) < MOSTLY * change.size else None
 
 
 def _difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return cv2.blur(cv2.absdiff(first, second), (5, 5))
 
 
-@lru_cache(maxsize=8)
 def _pixel_grid(shape: tuple[int, ...]) -> np.ndarray:
-    return np.dstack(np.meshgrid(np.arange(shape[1], dtype=np.float32), np.arange(shape[0], dtype=np.float32)))
+    return _PIXELS[: shape[0], : shape[1]]
 
 
 def _pulled_back(image: np.ndarray, flow: np.ndarray) -> np.ndarray:

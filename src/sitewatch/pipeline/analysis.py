@@ -104,7 +104,7 @@ class Analysis:
             self._tracker.carry(time, partial(reading.flow.velocity_in, size=frame.size))
             if found:
                 self._bodies = found.people.boxes
-                sightings = self._tracker.update(time, found.people, found.embeddings)
+                sightings = self._tracker.update(time, found.people, found.embeddings, found.lively)
             seen = [track for at, track in sightings or () if at == time]
             people = self._tracker.tracks(time)
         with self.stopwatch("behaviours"):

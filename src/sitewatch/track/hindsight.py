@@ -1,12 +1,11 @@
 """Every frame's boxes, settled a little later from the sightings before and after it."""
 
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from operator import itemgetter
 
-import numpy as np
-
-from sitewatch.core.boxes import as_box
 from sitewatch.core.observations import Track
 
 LONGEST_GAP = 2.5
@@ -14,11 +13,13 @@ LONGEST_GAP = 2.5
 SMOOTHING = 0.25
 """Seconds either way over which a box's jitter is averaged out."""
 
+_Sightings = list[tuple[float, Track]]
+
 
 class Hindsight:
     def __init__(self) -> None:
         self._frames: deque[tuple[int, float, float]] = deque()
-        self._sightings: dict[int, list[tuple[float, Track]]] = {}
+        self._sightings: dict[int, _Sightings] = {}
 
     def add(self, index: int, time: float, sightings: Iterable[tuple[float, Track]] | None) -> None:
         """One frame, with the tracker's new sightings, or None if the detector did not run on it."""
@@ -31,25 +32,35 @@ class Hindsight:
         """The frames that no later sighting can change. When `final`, all of them."""
         while self._frames and (final or self._frames[-1][1] - self._frames[0][1] > LONGEST_GAP + SMOOTHING):
             index, time, last_run = self._frames.popleft()
-            self._sightings = {
-                track_id: recent
-                for track_id, seen in self._sightings.items()
-                if (recent := [sighting for sighting in seen if time - sighting[0] <= LONGEST_GAP])
-            }
+            for track_id, seen in list(self._sightings.items()):
+                while seen and time - seen[0][0] > LONGEST_GAP:
+                    del seen[0]
+                if not seen:
+                    del self._sightings[track_id]
             tracks = (_at(time, last_run, seen) for _, seen in sorted(self._sightings.items()))
             yield index, [track for track in tracks if track]
 
 
-def _at(time: float, last_run: float, seen: list[tuple[float, Track]]) -> Track | None:
-    times = np.array([at for at, _ in seen])
-    before = int(times.searchsorted(time, "right")) - 1
-    if before < 0:
+def _at(time: float, last_run: float, seen: _Sightings) -> Track | None:
+    if (before := _before(time, seen)) < 0:
         return None
-    bridged = before + 1 < len(times) and times[before + 1] - times[before] <= LONGEST_GAP
-    if not bridged and times[before] != last_run:
-        return None
+    seen_at, track = seen[before]
+    if before + 1 == len(seen) or seen[before + 1][0] - seen_at > LONGEST_GAP:
+        return track if seen_at == last_run else None
     # A window that is even about the moment, so that a steady walk is not dragged towards either end.
-    reach = max(0.0, min(SMOOTHING, time - times[0], times[-1] - time)) if bridged else 0.0
-    moments = time + np.linspace(-reach, reach, 5) if bridged else times[before : before + 1]
-    box = [np.interp(moments, times, side).mean() for side in np.array([track.box for _, track in seen]).T]
-    return replace(seen[before][1], box=as_box(np.array(box)))
+    reach = min(SMOOTHING, time - seen[0][0], seen[-1][0] - time)
+    boxes = [_between(time + reach * step, seen) for step in (-1, -0.5, 0, 0.5, 1)]
+    x1, y1, x2, y2 = (round(sum(side) / len(boxes), 1) for side in zip(*boxes, strict=True))
+    return replace(track, box=(x1, y1, x2, y2))
+
+
+def _before(time: float, seen: _Sightings) -> int:
+    return bisect_right(seen, time, key=itemgetter(0))  - 1
+
+
+def _between(time: float, seen: _Sightings) -> list[float]:
+    """In plain Python, which for four numbers is many times faster than NumPy."""
+    first = min(max(_before(time, seen), 0), len(seen) - 2)
+    (start, earlier), (end, later) = seen[first : first + 2]
+    share = (time - start) / max(end - start, 1e-9)
+    return [a + share * (b - a) for a, b in zip(earlier.box, later.box, strict=True)]

@@ -2,18 +2,17 @@
 
 import numpy as np
 
-from sitewatch.core.boxes import centres, from_centres, sides
-
 REFERENCE_RATE = 30.0
 """The published noise is per frame. It is taken to mean frames at this rate."""
 GATE = 9.4877
 """The squared Mahalanobis distance that 95% of true measurements stay under."""
 
 
-def _measured(boxes: np.ndarray) -> np.ndarray:
+def _measured(box: np.ndarray) -> np.ndarray:
     """Centre x, centre y, width over height, height."""
-    width, height = np.maximum(sides(boxes), 1e-3).T
-    return np.column_stack([centres(boxes), width / height, height])
+    x1, y1, x2, y2 = box.tolist()
+    height = max(y2 - y1, 1e-3)
+    return np.array([(x1 + x2) / 2, (y1 + y2) / 2, max(x2 - x1, 1e-3) / height, height])
 
 
 def _variance(height: float, share: float, aspect: float) -> np.ndarray:
@@ -25,15 +24,16 @@ class BoxFilter:
 
     def __init__(self, box: np.ndarray, agility: float = 1.0) -> None:
         self._agility = agility
-        self.value = _measured(box[None])[0].astype(np.float64)
+        self.value = _measured(box)
         self.velocity = np.zeros(4)
         self._value_variance = _variance(self.value[3], 1 / 10, 1e-2)
         self._velocity_variance = _variance(self.value[3], 1 / 16, 1e-5)
         self._covariance = np.zeros(4)
 
     def box(self, seconds_on: float = 0.0) -> np.ndarray:
-        x, y, aspect, height = self.value + self.velocity * seconds_on * REFERENCE_RATE
-        return from_centres(np.array([x, y]), np.maximum([aspect * height, height], 1.0))
+        x, y, aspect, height = (self.value + self.velocity * (seconds_on * REFERENCE_RATE)).tolist()
+        across, down = max(aspect * height, 1.0) / 2, max(height, 1.0) / 2
+        return np.array([x - across, y - down, x + across, y + down])
 
     def predict(self, seconds: float) -> None:
         steps, height = seconds * REFERENCE_RATE, self.value[3]
@@ -44,7 +44,7 @@ class BoxFilter:
         self._velocity_variance += steps * _variance(height, self._agility / 160, 1e-5)
 
     def update(self, box: np.ndarray) -> None:
-        error, spread = _measured(box[None])[0] - self.value, self._spread()
+        error, spread = _measured(box) - self.value, self._spread()
         value_gain, velocity_gain = self._value_variance / spread, self._covariance / spread
         self.value += value_gain * error
         self.velocity += velocity_gain * error
@@ -58,7 +58,7 @@ class BoxFilter:
 
     def distances(self, boxes: np.ndarray) -> np.ndarray:
         """Squared Mahalanobis distances."""
-        return ((_measured(boxes) - self.value) ** 2 / self._spread()).sum(1)
+        return ((np.array([_measured(box) for box in boxes]) - self.value) ** 2 / self._spread()).sum(1)
 
     def _spread(self) -> np.ndarray:
         return self._value_variance + _variance(self.value[3], 1 / 20, 1e-1)

@@ -82,7 +82,7 @@ class Tracker:
         self._founding_score = threshold + settings.founding * (1 - threshold)
         self.min_score = settings.faint * threshold
 
-    def update(self, time: float, found: Detections, embeddings: np.ndarray) -> list[tuple[float, Track]]:
+    def update(self, time: float, found: Detections, embeddings: np.ndarray, lively: np.ndarray | bool = True) -> list[tuple[float, Track]]:
         """Take in one picture.
 
         Returns the new sightings with their times. A track that is confirmed now brings its earlier ones.
@@ -103,7 +103,7 @@ class Tracker:
             track.misses += 1
             if row in pairs:
                 track.filter.update(found.boxes[pairs[row]])
-        for column in np.flatnonzero(found.scores >= self._founding_score).tolist():
+        for column in np.flatnonzero((found.scores >= self._founding_score) & lively).tolist():
             if column not in pairs.values():
                 pairs[len(self._tracks)] = column
                 self._tracks.append(Tracklet(found.boxes[column], int(found.classes[column]), time, settings.agility))
@@ -112,8 +112,8 @@ class Tracker:
         sightings = []
         for row, column in pairs.items():
             track = self._tracks[row]
-            if not track.gallery or (sure[column] and covered[column] <= settings.crowded):
-                track.gallery.append(embeddings[column])
+            if not track.gallery.size or (sure[column] and covered[column] <= settings.crowded):
+                track.remember(embeddings[column])
             sightings += self._saw(track, found.boxes[column], float(found.scores[column]))
         self._tracks = [track for track in self._tracks if track.id or not track.misses]
         return sightings

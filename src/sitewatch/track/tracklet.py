@@ -1,7 +1,5 @@
 """One track's state."""
 
-from collections import deque
-
 import numpy as np
 
 from sitewatch.track.kalman import BoxFilter
@@ -18,12 +16,16 @@ class Tracklet:
         self.seen_box, self.score = box, 0.0
         self.born = self.seen = time
         self.hits = self.misses = 0
-        self.gallery: deque[np.ndarray] = deque(maxlen=GALLERY)
+        self.gallery = np.zeros((0, 0), np.float32)
+        """Its latest embeddings."""
         self.unreported: list[tuple[float, np.ndarray, float]] = []
         """Time, box and score of the sightings not yet passed on, as before it is confirmed."""
 
+    def remember(self, embedding: np.ndarray) -> None:
+        self.gallery = np.concatenate([self.gallery[1 - GALLERY :], [embedding]]) if self.gallery.size else embedding[None]
+
     def appearance_distances(self, embeddings: np.ndarray) -> np.ndarray:
         """The smallest cosine distance from each embedding to the gallery."""
-        if not self.gallery or not embeddings.size:
+        if not self.gallery.size or not embeddings.size:
             return np.ones(len(embeddings))
-        return 1 - (np.array(self.gallery) @ embeddings.T).max(0)
+        return 1 - (self.gallery @ embeddings.T).max(0)
