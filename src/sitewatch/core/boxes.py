@@ -55,6 +55,11 @@ def inside(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return intersection(a, b) / np.maximum(area(a)[:, None], 1e-9)
 
 
+def holding(boxes: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Whether each point (rows) lies in each box (columns)."""
+    return ((points[:, None] >= boxes[:, :2]) & (points[:, None] < boxes[:, 2:])).all(2)
+
+
 def nms(boxes: np.ndarray, scores: np.ndarray, classes: np.ndarray, overlap: float, most: int) -> np.ndarray:
     """Indices, best first, of the boxes that no better box of their class overlaps by more than `overlap`."""
     order = np.argsort(-scores, kind="stable")

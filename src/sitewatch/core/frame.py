@@ -10,6 +10,9 @@ import numpy as np
 from sitewatch.core.boxes import Size
 from sitewatch.core.letterbox import resize
 
+STILL = 6
+"""Grey levels. In a much shrunken picture, a pixel that changes by no more shows only noise."""
+
 
 @dataclass(frozen=True)
 class Frame:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from sitewatch.core.boxes import Size, centres, clip, inside, sides
+from sitewatch.core.boxes import Size, centres, clip, holding, inside, sides
 from sitewatch.core.crops import cut
 from sitewatch.core.detections import Detections
 from sitewatch.core.letterbox import PADDING_GREY, resize
@@ -15,6 +15,7 @@ from sitewatch.detect.detector import Detector
 SHEETS = ((256, 224), (288, 288), (384, 320))
 """Few and fixed, since a network is compiled for each."""
 MARGIN = 12
+"""Pixels of context on every side of a window."""
 GRID = 8
 """Pixels. Windows are placed on the sheet in steps of this."""
 WORTH_IT = 0.55
@@ -37,7 +38,7 @@ class Layout:
 @dataclass(frozen=True)
 class Sheets:
     detectors: Mapping[Size, Detector]
-    """For each size of sheet, from the smallest."""
+    """For each size of sheet, from the smallest. There are none for a model whose input has one size."""
     long_side: int
     """That to which whole pictures are shrunk. Windows are shrunk as much."""
 
@@ -47,7 +48,7 @@ class Sheets:
         views = clip(windows + np.array([-1, -1, 1, 1]) * round(MARGIN / scale), size)
         extents = (sides(views) * scale).round().astype(int).clip(1)
         for sheet in self.detectors:
-            worthwhile = extents.prod(1).sum() <= np.prod(sheet) <= WORTH_IT * scale**2 * np.prod(size)
+            worthwhile = 0 < extents.prod(1).sum() <= np.prod(sheet) <= WORTH_IT * scale**2 * np.prod(size)
             if worthwhile and (corners := _packed(extents, sheet)) is not None:
                 return Layout(sheet, windows, views, np.hstack([corners, corners + extents]))
         return None
@@ -58,11 +59,13 @@ class Sheets:
             cut(sheet, place)[:] = resize(cut(image, window), tuple(sides(place).tolist()))
         found = self.detectors[layout.sheet](sheet, min_score)
         shares = inside(found.boxes, layout.places)
-        windows, views, places = (each[shares.argmax(1)] for each in (layout.windows, layout.views, layout.places))
+        homes = shares.argmax(1)
+        views, places = layout.views[homes], layout.places[homes]
         start, end = np.tile(places[:, :2], 2), np.tile(places[:, 2:], 2)
         boxes = (found.boxes.clip(start, end) - start) * np.tile(sides(views) / sides(places), 2)
         boxes += np.tile(views[:, :2], 2)
-        own = ((centres(boxes) >= windows[:, :2]) & (centres(boxes) < windows[:, 2:])).all(1)
+        # A margin shows parts of the neighbours, who have windows of their own.
+        own = holding(layout.windows, centres(boxes))[np.arange(len(homes)), homes]
         return found.with_boxes(boxes.astype(np.float32))[own & (shares.max(1) >= WITHIN)]
 
     def warm_up(self) -> None:

@@ -103,8 +103,8 @@ class Analysis:
             self._tracker.shift(*np.multiply(reading.flow.shift, frame.size))
             self._tracker.carry(time, partial(reading.flow.velocity_in, size=frame.size))
             if found:
-                self._bodies = found.people.boxes
-                sightings = self._tracker.update(time, found.people, found.embeddings, found.lively)
+                self._bodies = found.bodies
+                sightings = self._tracker.update(time, found.people, found.embeddings, found.credible)
             seen = [track for at, track in sightings or () if at == time]
             people = self._tracker.tracks(time)
         with self.stopwatch("behaviours"):

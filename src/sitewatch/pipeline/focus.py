@@ -1,30 +1,38 @@
-"""Where in a fixed camera's picture the detector needs to look: where it changed, and where people were."""
+"""Where in a camera's picture the detector needs to look: where it has changed, and where people were."""
 
 from collections import deque
 
 import cv2
 import numpy as np
 
-from sitewatch.core.boxes import Size, as_boxes, iou, sides
+from sitewatch.core.boxes import Size, as_boxes, centres, holding, iou
 from sitewatch.core.crops import cut
 from sitewatch.core.detections import Detections
+from sitewatch.core.frame import STILL
 
-STILL = 6
-"""Grey levels. A patch that has changed by no more since it was searched holds nobody new."""
-JOIN = 0, 1
-"""Patches, across and down, by which changes grow, so that a head and its feet fall into one window."""
 SOUGHT_SECONDS = 2.0
 """The place of someone who is no longer found is searched for this long."""
 SAME_PLACE = 0.3
 LIVELY = 0.1
+"""The share of a box that must have changed, if a score that is not high is to start a track.
+
+A tripod that is judged afresh a thousand times will score like a person once.
+"""
 AGREEING_SEARCHES = 3
 """In a still scene, boxes stand once this many searches in a row have found as many people."""
+_UPRIGHT = np.ones((3, 1), np.uint8)
+"""Changes grow up and down, so that a head and its feet fall into one window."""
 
 
 class Focus:
+    """It sees the picture as `patches`, each the mean grey of a small square."""
+
     def __init__(self, patches: np.ndarray, size: Size, threshold: float) -> None:
         self.size, self._threshold = size, threshold
-        self._searched, self._patch = patches + 128, np.divide(size * 2, patches.shape[::-1] * 2)
+        self.bodies = as_boxes([])
+        """The box of everyone who may be there, however faint, as of the last search of each place."""
+        self._searched = patches ^ 128  # Unlike the picture everywhere.
+        self._patch = np.divide(size * 2, patches.shape[::-1] * 2)
         self._places, self._seen = as_boxes([]), np.zeros(0)
         self._counts = deque([0], maxlen=AGREEING_SEARCHES)
 
@@ -33,34 +41,37 @@ class Focus:
         return len(set(self._counts)) == 1 and not self._changed(patches).any()
 
     def windows(self, patches: np.ndarray) -> np.ndarray:
-        """They do not overlap."""
-        wanted = cv2.dilate(self._changed(patches), np.ones((2 * JOIN[1] + 1, 2 * JOIN[0] + 1), np.uint8))
-        for place in self._places / self._patch:
-            cut(wanted, place + 0.5)[:] = 1
+        """Those to search now. They do not overlap."""
+        wanted = cv2.dilate(self._changed(patches), _UPRIGHT)
+        bounds = self._places / self._patch + 0.5
         while True:
+            for each in bounds:
+                cut(wanted, each)[:] = 1
             x, y, width, height, filled = cv2.connectedComponentsWithStats(wanted, connectivity=4)[2][1:].T
             bounds = np.column_stack([x, y, x + width, y + height])
             if (filled == width * height).all():
                 return (bounds * self._patch).round()
-            for each in bounds:
-                cut(wanted, each)[:] = 1
 
-    def note(self, time: float, patches: np.ndarray, windows: np.ndarray | None, found: Detections) -> np.ndarray:
-        """Take in what a search of these windows, or of the whole picture, found. Returns which boxes have changed."""
+    def note(self, time: float, patches: np.ndarray, windows: np.ndarray, found: Detections) -> np.ndarray:
+        """Take in what a search of these windows found. Returns, for each box, whether it may be someone new."""
         changed = self._changed(patches)
-        lively = np.array([cut(changed, box + 0.5).mean() >= LIVELY for box in found.boxes / self._patch], bool)
-        for window in [(0, 0, *self.size)] if windows is None else windows:
-            bounds = (window / self._patch).round()
+        shares = np.array([cut(changed, box).mean() for box in found.boxes / self._patch + 0.5])
+        credible = (shares >= LIVELY) | (found.scores >= (1 + self._threshold) / 2)
+        for bounds in windows / self._patch + 0.5:
             cut(self._searched, bounds)[:] = cut(patches, bounds)
+        unsearched = ~holding(windows, centres(self.bodies)).any(1)
+        self.bodies = np.concatenate([found.boxes, self.bodies[unsearched]])
+        self._follow(time, found, credible)
+        return credible
 
+    def _follow(self, time: float, found: Detections, credible: np.ndarray) -> None:
         sure, same = found.scores >= self._threshold, iou(found.boxes, self._places) >= SAME_PLACE
-        present = sure & lively
-        present[[same[:, place].argmax() for place in np.flatnonzero(same.any(0))]] = True  # The best box of each.
-        missed = ~same.any(0) & (time - self._seen < SOUGHT_SECONDS)
-        self._places = np.concatenate([found.boxes[present], self._places[missed]])
-        self._seen = np.concatenate([np.full(present.sum(), time), self._seen[missed]])
+        present, refound = sure & credible, same.any(0)
+        present[[same[:, place].argmax() for place in np.flatnonzero(refound)]] = True  # The best box, however faint.
+        sought = ~refound & (time - self._seen < SOUGHT_SECONDS)
+        self._places = np.concatenate([found.boxes[present], self._places[sought]])
+        self._seen = np.concatenate([np.full(present.sum(), time), self._seen[sought]])
         self._counts.append(int((sure & present).sum()))
-        return lively
 
     def _changed(self, patches: np.ndarray) -> np.ndarray:
         return (cv2.absdiff(patches, self._searched) > STILL).view(np.uint8)

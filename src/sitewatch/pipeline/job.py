@@ -62,6 +62,7 @@ class Job:
 
     def warm_up(self) -> None:
         """Load now what would otherwise stall a live camera when the first person comes."""
+        self.models.people.sheets.warm_up()
         self.models.behaviours.warm_up()
         solver()
 

@@ -13,8 +13,5 @@ class Pace:
         # A frame that is a little early is nearer to the mark than the next would be.
         if self._last is not None and time - self._last < (self._seconds - 1e-4 if exact else 0.9 * self._seconds):
             return False
-        self.restart(time)
-        return True
-
-    def restart(self, time: float) -> None:
         self._last = time
+        return True

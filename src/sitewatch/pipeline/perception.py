@@ -3,14 +3,14 @@
 It needs nothing from the later stages, so on a recording it runs ahead of them on threads of its own.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
+from sitewatch.core.boxes import as_boxes
 from sitewatch.core.detections import Detections
 from sitewatch.core.frame import Frame
 from sitewatch.core.stopwatch import Stopwatch
-from sitewatch.detect.sheets import Layout
 from sitewatch.motion.methods import MethodName
 from sitewatch.motion.sensor import MotionSensor, Reading
 from sitewatch.pipeline.focus import Focus
@@ -28,7 +28,10 @@ class Found:
     people: Detections
     embeddings: np.ndarray
     """Zero for the faint boxes, which the tracker matches by overlap alone."""
-    lively: np.ndarray | bool = True
+    credible: np.ndarray
+    """Per box, whether it may start a track."""
+    bodies: np.ndarray
+    """The box of everyone who may be there, however faint, also in the parts that were not searched this time."""
 
 
 @dataclass(frozen=True)
@@ -42,10 +45,10 @@ class Percept:
 
 class Perception:
     def __init__(self, job: Job, method: MethodName, min_score: float, every: float, stopwatch: Stopwatch) -> None:
-        """The whole picture is searched at most once in `every` seconds. Small parts of it are on every frame."""
+        """People are looked for at most once in `every` seconds."""
         self._job, self._min_score, self._timing = job, min_score, stopwatch
-        self._sensor, self._sweeping = MotionSensor(method), Pace(every)
-        self._found = Found(Detections.empty(), np.zeros((0, 0)))
+        self._sensor, self._detecting = MotionSensor(method), Pace(every)
+        self._found: Found | None = None
         self._focus: Focus | None = None
         self._swept_at = self._eager_until = -np.inf
 
@@ -55,41 +58,35 @@ class Perception:
 
     def search(self, percept: Percept, hurry: bool = False) -> Percept:
         """Adds the people, when they are due. In a `hurry`, they are not."""
-        frame, reading = percept.frame, percept.reading
+        frame, reading, focus = percept.frame, percept.reading, self._focus
         if not reading:
             return percept
-        if not self._focus or self._focus.size != frame.size:
-            self._focus, self._swept_at = Focus(reading.patches, frame.size, self._job.threshold), -np.inf
-        elif hurry:
+        if not focus or focus.size != frame.size:
+            focus = self._focus = Focus(reading.patches, frame.size, self._job.threshold)
+            self._detecting.due(frame.time)
+        elif hurry or not (self._detecting.due(frame.time) or frame.time < self._eager_until):
             return percept
-        focus, layout = self._focus, None
         stale = frame.time - self._swept_at > REFRESH_SECONDS
-        if not stale and focus.settled(reading.patches):
-            return Percept(frame, reading, self._found)
-        if not stale and len(windows := focus.windows(reading.patches)):
-            layout = self._job.models.people.sheets.lay_out(windows, frame.size)
-        if layout:
-            self._sweeping.restart(frame.time)
-        elif self._sweeping.due(frame.time) or stale or frame.time < self._eager_until:
-            self._swept_at = frame.time
-        else:
-            return percept
-        self._found = self._find(frame, layout)
-        lively = focus.note(frame.time, reading.patches, layout.windows if layout else None, self._found.people)
-        self._found = replace(self._found, lively=lively)
+        if stale or not focus.settled(reading.patches):
+            self._found = self._find(frame, reading.patches, focus, whole=stale)
         return Percept(frame, reading, self._found)
 
-    def _find(self, frame: Frame, layout: Layout | None) -> Found:
-        model, least = self._job.models.people, self._min_score
+    def _find(self, frame: Frame, patches: np.ndarray, focus: Focus, whole: bool) -> Found:
+        model = self._job.models.people
         with self._timing("colour conversion"):
             image = frame.image
         with self._timing("people"):
-            people = model.sheets.search(image, layout, least) if layout else model.detect(image, least)
+            if layout := None if whole else model.sheets.lay_out(focus.windows(patches), frame.size):
+                people, windows = model.sheets.search(image, layout, self._min_score), layout.windows
+            else:
+                people, windows = model.detect(image, self._min_score), as_boxes([0, 0, *frame.size])
+                self._swept_at = frame.time
+            credible = focus.note(frame.time, patches, windows, people)
         sure = people.scores >= self._job.threshold
         with self._timing("appearance"):
             rows = self._job.appearance.embed(image, people.boxes[sure])
         embeddings = np.zeros((len(people), rows.shape[1]), np.float32)
         embeddings[sure] = rows
-        if sure.any() and not self._found.embeddings.any():
+        if sure.any() and not (self._found and self._found.embeddings.any()):
             self._eager_until = frame.time + EAGER_SECONDS
-        return Found(people, embeddings)
+        return Found(people, embeddings, credible, focus.bodies)

@@ -15,7 +15,9 @@ LEAST_OVERLAP = 0.1
 FAINT_OVERLAP = 0.5
 NEW_OVERLAP = 0.2
 """What a box needs to continue a track: a sure box, a faint one, and any box for a track not yet confirmed."""
-APPEARANCE_WEIGHT = 0.3
+SAME_BOX = 0.7
+"""With this overlap it is the same person however they look, as when the light is switched on."""
+APPEARANCE_WEIGHT = 1.0
 STALENESS_WEIGHT = 0.1
 REACH = 0.5
 WALKING_SPEED = 0.6
@@ -67,6 +69,7 @@ def overlap_first(evidence: Evidence) -> dict[int, int]:
     pairing.match(costs, 1 + APPEARANCE_WEIGHT, confirmed, sure)
     pairing.match(1 - overlaps, 1 - FAINT_OVERLAP, confirmed & (unseen < 1), ~sure)
     pairing.match(recovery, 2, confirmed, sure)
+    pairing.match(1 - overlaps, 1 - SAME_BOX, confirmed & (unseen < 1), sure)
     pairing.match(1 - overlaps, 1 - NEW_OVERLAP, ~confirmed, np.ones_like(sure))
     pairing.match(recovery, 2, ~confirmed, sure)
     return pairing.pairs

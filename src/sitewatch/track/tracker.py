@@ -82,8 +82,8 @@ class Tracker:
         self._founding_score = threshold + settings.founding * (1 - threshold)
         self.min_score = settings.faint * threshold
 
-    def update(self, time: float, found: Detections, embeddings: np.ndarray, lively: np.ndarray | bool = True) -> list[tuple[float, Track]]:
-        """Take in one picture.
+    def update(self, time: float, found: Detections, embeddings: np.ndarray, credible: np.ndarray | bool = True) -> list[tuple[float, Track]]:
+        """Take in one picture. Only the `credible` boxes may start a track.
 
         Returns the new sightings with their times. A track that is confirmed now brings its earlier ones.
         """
@@ -103,7 +103,7 @@ class Tracker:
             track.misses += 1
             if row in pairs:
                 track.filter.update(found.boxes[pairs[row]])
-        for column in np.flatnonzero((found.scores >= self._founding_score) & lively).tolist():
+        for column in np.flatnonzero((found.scores >= self._founding_score) & credible).tolist():
             if column not in pairs.values():
                 pairs[len(self._tracks)] = column
                 self._tracks.append(Tracklet(found.boxes[column], int(found.classes[column]), time, settings.agility))

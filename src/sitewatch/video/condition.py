@@ -6,14 +6,12 @@ from collections import deque
 import cv2
 import numpy as np
 
-from sitewatch.core.frame import Frame
-from sitewatch.core.letterbox import resize
+from sitewatch.core.frame import STILL, Frame
 from sitewatch.video.masks import Masks, black_out
 
 _SMALL = (80, 60)
 LEAST_DETAIL = 2.0
 """Grey levels. A view with less on 95% of it shows nothing, whatever clock or name is burnt into the rest."""
-STILL = 6
 FROZEN_SECONDS = 20.0
 _REMEMBERED = 600
 
@@ -25,7 +23,7 @@ class Condition:
         self._alive_at = 0.0
 
     def fault(self, frame: Frame, masks: Masks) -> str | None:
-        grey = cv2.cvtColor(resize(frame.image, _SMALL), cv2.COLOR_RGB2GRAY).astype(np.float32)
+        grey = frame.grey(_SMALL).astype(np.float32)
         # An empty room is still too, but its sensor noise never repeats. A frozen picture, encoded again, does.
         picture = zlib.crc32(frame.image[::4].tobytes())
         if picture not in self._pictures or np.abs(grey - self._reference).max() > STILL:

@@ -86,7 +86,8 @@ class Spool:
     def write_clip(self, clip: Path, until: datetime) -> ClipIndex:
         rows = self._index()
         rows = rows[: 1 + sum(stamp < until.timestamp() for _, stamp, _ in rows)]
-        with av.open(f"file:{self._video}", format="h264") as source:
+        unprobed = {"probesize": "32", "fpsprobesize": "0"}  # The frames' times are known.
+        with av.open(f"file:{self._video}", format="h264", options=unprobed) as source:
             packets = (packet for packet in source.demux(video=0) if packet.size)
             times = copy_packets(source.streams.video[0], zip(packets, (row[0] for row in rows), strict=False), clip)
         return ClipIndex(

@@ -21,7 +21,7 @@ class Encoding:
     def __init__(self, context: av.VideoCodecContext, size: Size, keyframe_seconds: float) -> None:
         self.size = context.width, context.height = size[0] + size[0] % 2, size[1] + size[1] % 2
         context.pix_fmt, context.time_base = "yuv420p", TICK
-        context.options = {"preset": "superfast", "crf": "24", "tune": "zerolatency"}
+        context.options = {"preset": "ultrafast", "crf": "25", "tune": "zerolatency"}
         self._keyframe_seconds, self._last_keyframe, self._last_stamp = keyframe_seconds, -np.inf, -1
 
     def frame(self, image: np.ndarray, time: float) -> av.VideoFrame:
