@@ -6,6 +6,7 @@ import json
 import os
 import platform
 import threading
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -71,9 +72,10 @@ class ModelFile:
         self.path, self._engine = path, engine
         if not path.is_file():
             raise SettingsError(f"{path}: no such model file")
-        # Held, so that a network compiled hours from now is this one, whatever has become of the file.
-        self._content = path.read_bytes()
-        self.sha256 = hashlib.sha256(self._content).hexdigest()
+        # Held open, so that a network compiled hours from now is this one, though an upgrade has replaced the file.
+        self._file, self._reading = path.open("rb"), threading.Lock()
+        weakref.finalize(self, self._file.close)
+        self.sha256 = hashlib.file_digest(self._file, "sha256").hexdigest()
         if not (facts := cache.read(key := ("facts", self.sha256))):
             cache.write(key, facts := json.dumps(self._facts()).encode())
         self.metadata: dict[str, str]
@@ -104,8 +106,13 @@ class ModelFile:
         return _Compiled(compiled, shape[0] == 1)
 
     def _graph(self) -> ov.Model:
+        with self._reading:
+            self._file.seek(0)
+            content = self._file.read()
+        if hashlib.sha256(content).hexdigest() != self.sha256:
+            raise SettingsError(f"{self.path}: it was overwritten while in use; start again")
         try:
-            return _CORE.read_model(self._content)
+            return _CORE.read_model(content)
         except RuntimeError:
             raise SettingsError(f"{self.path}: not an ONNX model; export it to ONNX first") from None
 

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
+import cv2
 import numpy as np
-from scipy.cluster.vq import kmeans
 
 from sitewatch.core.errors import InputError
 
@@ -21,8 +21,10 @@ def cluster_anchors(
     """
     if not len(sizes):
         raise InputError("the labels hold no boxes")
-    points = sizes.astype(np.float64) if distance == "euclidean" else np.log(sizes.astype(np.float64))
-    centres, _ = kmeans(points, min(count, len(points)), iter=5, seed=seed)
+    points = (sizes if distance == "euclidean" else np.log(sizes)).astype(np.float32)
+    cv2.setRNGSeed(seed + 1)
+    until = (cv2.TERM_CRITERIA_MAX_ITER | cv2.TERM_CRITERIA_EPS, 100, 1e-4)
+    centres = cv2.kmeans(points[:, None], min(count, len(points)), None, until, 5, cv2.KMEANS_PP_CENTERS)[2]
     anchors = np.resize(centres if distance == "euclidean" else np.exp(centres), (count, 2))
     return anchors[np.argsort(anchors.prod(1))].astype(np.float32)
 

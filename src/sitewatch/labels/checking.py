@@ -78,7 +78,7 @@ class Findings:
 
     @cached_property
     def duplicates(self) -> list[list[Sample]]:
-        groups = (sorted(group) for group in near_duplicates(self.looks).subsets() if len(group) > 1)
+        groups = (group for group in near_duplicates(self.looks).listed() if len(group) > 1)
         return [[self.dataset.samples[index] for index in group] for group in groups]
 
     @property

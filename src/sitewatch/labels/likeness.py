@@ -9,7 +9,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 
 from sitewatch.core.images import read_image, size_of
 from sitewatch.core.letterbox import resize, scaled
@@ -49,9 +48,26 @@ def _hash(small: np.ndarray) -> int:
     return int.from_bytes(np.packbits(waves > np.median(waves)).tobytes())
 
 
-def near_duplicates(looks: Sequence[Appearance]) -> DisjointSet:
-    """Groups of indices. Hashes within `NEAR_BITS` agree in some band but for one bit, so few pairs are compared."""
-    groups = DisjointSet(range(len(looks)))
+class Groups:
+    """Indices, each alone at first."""
+
+    def __init__(self, count: int) -> None:
+        self._of = [[index] for index in range(count)]
+
+    def merge(self, first: int, second: int) -> None:
+        smaller, larger = sorted((self._of[first], self._of[second]), key=len)
+        if smaller is not larger:
+            larger += smaller
+            for index in smaller:
+                self._of[index] = larger
+
+    def listed(self) -> list[list[int]]:
+        return sorted(sorted(group) for index, group in enumerate(self._of) if group[0] == index)
+
+
+def near_duplicates(looks: Sequence[Appearance]) -> Groups:
+    """Hashes within `NEAR_BITS` agree in some band but for one bit, so few pairs are compared."""
+    groups = Groups(len(looks))
     known: dict[tuple[int, int], list[int]] = defaultdict(list)
     for index, look in enumerate(looks):
         nearest = _BANDS * _BAND_BITS
@@ -72,7 +88,7 @@ def _bands(value: int) -> list[tuple[int, int]]:
     return [(band, value >> (band * _BAND_BITS) & (2**_BAND_BITS - 1)) for band in range(_BANDS)]
 
 
-def join_relatives(groups: DisjointSet, paths: Sequence[Path], looks: Sequence[Appearance]) -> None:
+def join_relatives(groups: Groups, paths: Sequence[Path], looks: Sequence[Appearance]) -> None:
     """Add what names tell: Roboflow's copies of one picture, and the frames of one video.
 
     A camera's photographs are numbered too, so frames must also look alike, unless the name says that they are video.

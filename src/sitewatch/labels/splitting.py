@@ -14,7 +14,7 @@ def split_dataset(dataset: Dataset, looks: Sequence[Appearance], shares: Mapping
     samples = dataset.samples
     related = near_duplicates(looks)
     join_relatives(related, [sample.image for sample in samples], looks)
-    groups = sorted(sorted(group) for group in related.subsets())
+    groups = related.listed()
 
     column = {name: index for index, name in enumerate(dataset.classes, start=1)}
     counts = np.zeros((len(groups), 1 + len(column)))

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
+from sitewatch.core.assignment import cheapest_pairs
 from sitewatch.core.boxes import iou
 
 _EPSILON = np.finfo(float).eps
@@ -75,7 +75,7 @@ def tracking_scores(truth: Rows, counted: np.ndarray, distracting: np.ndarray, f
 
 
 def _matches(gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    rows, columns = linear_sum_assignment(-gains)
+    rows, columns = cheapest_pairs(-gains)
     real = gains[rows, columns] > _EPSILON
     return rows[real], columns[real]
 

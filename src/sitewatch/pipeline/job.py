@@ -10,7 +10,6 @@ from sitewatch.detect.runtime import Engine, limit_threads
 from sitewatch.motion.methods import MethodName
 from sitewatch.motion.model import MotionModel
 from sitewatch.pipeline.models import Appearance, Models, load_appearance, people_for_video
-from sitewatch.track.matching import solver
 from sitewatch.track.tracker import TrackerName
 
 
@@ -62,9 +61,9 @@ class Job:
 
     def warm_up(self) -> None:
         """Load now what would otherwise stall a live camera when the first person comes."""
-        self.models.people.sheets.warm_up()
+        if sheets := self.models.people.sheets:
+            sheets.warm_up()
         self.models.behaviours.warm_up()
-        solver()
 
     @property
     def threshold(self) -> float:

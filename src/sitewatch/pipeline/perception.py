@@ -11,6 +11,7 @@ from sitewatch.core.boxes import as_boxes
 from sitewatch.core.detections import Detections
 from sitewatch.core.frame import Frame
 from sitewatch.core.stopwatch import Stopwatch
+from sitewatch.detect.sheets import Layout
 from sitewatch.motion.methods import MethodName
 from sitewatch.motion.sensor import MotionSensor, Reading
 from sitewatch.pipeline.focus import Focus
@@ -19,6 +20,8 @@ from sitewatch.pipeline.pace import Pace
 
 REFRESH_SECONDS = 10.0
 """The whole picture is searched at least this often."""
+PASSED_UP = 5
+"""The first chances to search only a sheet. Loading the network for one costs as much as they would save."""
 EAGER_SECONDS = 0.25
 """For this long after someone enters an empty scene, the detector misses no chance, to confirm them soon."""
 
@@ -51,6 +54,7 @@ class Perception:
         self._found: Found | None = None
         self._focus: Focus | None = None
         self._swept_at = self._eager_until = -np.inf
+        self._fitted = 0
 
     def sense(self, frame: Frame) -> Percept:
         with self._timing("motion"):
@@ -66,17 +70,25 @@ class Perception:
             self._detecting.due(frame.time)
         elif hurry or not (self._detecting.due(frame.time) or frame.time < self._eager_until):
             return percept
-        stale = frame.time - self._swept_at > REFRESH_SECONDS
-        if stale or not focus.settled(reading.patches):
-            self._found = self._find(frame, reading.patches, focus, whole=stale)
+        if frame.time - self._swept_at > REFRESH_SECONDS:
+            self._found = self._find(frame, reading.patches, focus, None)
+        elif not focus.settled(reading.patches):
+            self._found = self._find(frame, reading.patches, focus, self._lay_out(frame, reading.patches, focus))
         return Percept(frame, reading, self._found)
 
-    def _find(self, frame: Frame, patches: np.ndarray, focus: Focus, whole: bool) -> Found:
+    def _lay_out(self, frame: Frame, patches: np.ndarray, focus: Focus) -> Layout | None:
+        with self._timing("people"):
+            sheets = self._job.models.people.sheets
+            layout = sheets.lay_out(focus.windows(patches), frame.size) if sheets else None
+        self._fitted += layout is not None
+        return layout if self._fitted > PASSED_UP else None
+
+    def _find(self, frame: Frame, patches: np.ndarray, focus: Focus, layout: Layout | None) -> Found:
         model = self._job.models.people
         with self._timing("colour conversion"):
             image = frame.image
         with self._timing("people"):
-            if layout := None if whole else model.sheets.lay_out(focus.windows(patches), frame.size):
+            if model.sheets and layout:
                 people, windows = model.sheets.search(image, layout, self._min_score), layout.windows
             else:
                 people, windows = model.detect(image, self._min_score), as_boxes([0, 0, *frame.size])

@@ -12,7 +12,6 @@ from sitewatch.pipeline.job import Job
 from sitewatch.pipeline.pace import Pace
 from sitewatch.pipeline.perception import Percept
 from sitewatch.rules.camera import Camera
-from sitewatch.track.matching import solver
 from sitewatch.video.masks import masked
 from sitewatch.video.reader import Reader
 
@@ -61,9 +60,7 @@ class Watcher:
             self.job.warm_up()
             return map(search, self._sensed())
         sensed = threads.enter_context(closing(Ahead(self._sensed(), AHEAD_FRAMES)))
-        searched = threads.enter_context(closing(Ahead(map(search, sensed), AHEAD_FRAMES)))
-        solver()  # While the detector loads.
-        return searched
+        return threads.enter_context(closing(Ahead(map(search, sensed), AHEAD_FRAMES)))
 
     def _sensed(self) -> Iterator[Percept]:
         seconds, pace, size = self.job.settings.seconds, Pace(), None

@@ -1,16 +1,10 @@
 """Pairing tracks with detections."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
-
-def solver() -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
-    """The first call takes half a second, so it is best made while waiting for something else."""
-    from scipy.optimize import linear_sum_assignment
-
-    return linear_sum_assignment
+from sitewatch.core.assignment import cheapest_pairs
 
 
 @dataclass
@@ -29,6 +23,6 @@ class Pairing:
             return
         # Capped, so that an impossible pair's cost cannot decide between the possible ones.
         capped = np.where(self.compatible & (costs <= limit), costs, limit + 1e-5)[np.ix_(rows, columns)]
-        for row, column in zip(*solver()(capped), strict=True):
+        for row, column in zip(*cheapest_pairs(capped), strict=True):
             if capped[row, column] <= limit:
                 self.pairs[int(rows[row])] = int(columns[column])

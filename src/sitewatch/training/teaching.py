@@ -8,7 +8,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
-from scipy import ndimage
 from torch.nn import functional as F
 
 from sitewatch.core.boxes import as_boxes, from_centres, inside
@@ -160,9 +159,10 @@ def _box_around(extent: np.ndarray, strength: np.ndarray, within: np.ndarray | N
     elif extent.max() >= _IN_A_BOX:  # Evidence may lie elsewhere, as in the absence of a rival class.
         strength = np.where(extent >= _IN_A_BOX, strength, -np.inf)
     peak = np.unravel_index(strength.argmax(), strength.shape)
-    blobs, _ = ndimage.label(extent >= min(_IN_A_BOX, extent[peak] - 1))
-    rows, columns = ndimage.find_objects(blobs)[blobs[peak] - 1]
-    return np.array([columns.start, rows.start, columns.stop, rows.stop], np.float32)
+    boxed = (extent >= min(_IN_A_BOX, extent[peak] - 1)).astype(np.uint8)
+    _, blobs, bounds, _ = cv2.connectedComponentsWithStats(boxed, connectivity=4)
+    x, y, width, height = bounds[blobs[peak], :4]
+    return np.array([x, y, x + width, y + height], np.float32)
 
 
 def _with(truth: Truth, index: int, boxes: object, presence: float, boxed: bool) -> Truth:
