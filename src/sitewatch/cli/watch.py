@@ -61,7 +61,7 @@ def watch(
 ) -> None:
     """Track and judge people in video; write events and a report."""
     from sitewatch.pipeline.batch import watch_all
-    from sitewatch.pipeline.job import Job, JobSettings
+    from sitewatch.pipeline.job import Job, JobSettings, use_stages
     from sitewatch.pipeline.site import ModelPaths
     from sitewatch.pipeline.site_file import SiteFile
 
@@ -85,6 +85,7 @@ def watch(
         recorded=recorded and recorded.replace(tzinfo=timezone),
         seconds=seconds,
     )
+    use_stages()
     job = Job.load(settings)
     found, failed = _find(sources or [], site_file, fps)
     if site_file:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import cv2
 import numpy as np
@@ -29,6 +29,10 @@ class Frame:
     def image(self) -> np.ndarray:
         """Upright RGB. It is made on first use, since most frames of a fast video are never looked at."""
         return self.convert()
+
+    def blank(self) -> "Frame":
+        """The same moment, holding no picture."""
+        return Frame(self.index, self.time, self.size, partial(np.zeros, (*self.size[::-1], 3), np.uint8))
 
     def grey(self, size: Size) -> np.ndarray:
         return self.shrink(size) if self.shrink else cv2.cvtColor(resize(self.image, size), cv2.COLOR_RGB2GRAY)

@@ -11,6 +11,8 @@ from sitewatch.core.images import size_of
 
 PADDING_GREY = 114
 STRIDE = 32
+SPARED = 0.025
+"""A picture that is being shrunk loses this much more if that spares a row of padding, as it does at 16:9."""
 
 
 def resize(image: np.ndarray, size: Size) -> np.ndarray:
@@ -41,7 +43,10 @@ class Letterbox:
     @classmethod
     def within(cls, source: Size, long_side: int) -> "Letterbox":
         """Shrink to `long_side` if need be, and pad only as far as the network's stride demands."""
-        width, height = scaled(source, min(1, long_side / max(source)))
+        scale = min(1, long_side / max(source))
+        if scale < 1 and (short := min(source) * scale) % STRIDE <= SPARED * short:
+            scale *= 1 - short % STRIDE / short
+        width, height = scaled(source, scale)
         return cls(source, (width, height), (math.ceil(width / STRIDE) * STRIDE, math.ceil(height / STRIDE) * STRIDE))
 
     @property

@@ -66,12 +66,12 @@ class BehaviourModel:
     def looks_twice(self) -> bool:
         return self._look is not None
 
-    def warm_up(self) -> None:
+    def warm_up(self, second_look: bool = True) -> None:
         """Compile now what is otherwise compiled on first use."""
         blank = np.zeros((1, 1, 3), np.uint8)
         if not self.whole_frame:
             self.first_looks([blank])
-        if self.looks_twice:
+        if second_look and self.looks_twice:
             self.second_look(blank)
 
     def believed(self, objects: Detections, min_score: float | None = None) -> Detections:

@@ -6,8 +6,6 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
-
 from sitewatch.core.errors import InputError
 from sitewatch.core.event import Event, clock
 from sitewatch.core.progress import Progress, Report, unreported
@@ -40,7 +38,7 @@ def watch_one(
     """`claim` gives the folder for a source's name, once the source has opened."""
     try:
         with Reader(source, stop) as reader:
-            watcher, folder = Watcher(reader, job, camera), claim(source.name)
+            watcher, folder = Watcher(reader, job, camera, every_picture=render), claim(source.name)
             summary = record(watcher, folder, render, report)
     except InputError as error:
         return Outcome(str(error))
@@ -56,7 +54,6 @@ def watch_all(
     sources: Sequence[tuple[Source, Camera]], job: Job, out: Path, render: bool, stop: threading.Event, report: Report
 ) -> Iterator[Outcome]:
     """Recordings go one after another, and live sources beside them, until they end or `stop` is set."""
-    cv2.setNumThreads(1)  # The stages keep the cores busy, and its pictures are too small to share out.
     folders = ResultFolders(out, lambda note: report(Progress("", 0, 0, note)))
 
     def watch(source: Source, camera: Camera) -> Outcome | None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import cv2
 
+from sitewatch.core.machine import usable_cores
 from sitewatch.detect.runtime import Engine, limit_threads
 from sitewatch.motion.methods import MethodName
 from sitewatch.motion.model import MotionModel
@@ -17,6 +18,12 @@ def use_threads(count: int) -> None:
     """Where several processes share the cores."""
     limit_threads(count)
     cv2.setNumThreads(count)
+
+
+def use_stages() -> None:
+    """Where stages run side by side. A network that spread over every core would wait for the busy ones."""
+    limit_threads(max(1, usable_cores() // 2))
+    cv2.setNumThreads(1)
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,11 @@ SUSPECT = 0.6
 CONFIRM_SECONDS, STALE_SECONDS = 0.7, 1.3
 """Such a look is due again after the first, and void after the second, so that one alone never makes an event."""
 WORTH_IT, URGENT = 2.0, 10.0
-"""Seconds unchecked times the root of the suspicion: what earns a routine check, and what may use those saved up."""
+"""Seconds unchecked times the root of the suspicion: what earns a routine check, and what may use the reserve."""
+HEAD_START = 0.3
+"""Seconds that a newcomer counts as unchecked, so that a strong suspicion is checked at once."""
+RESERVE = 2
+"""Routine checks that are saved up for what is urgent."""
 
 
 class Ration:
@@ -68,7 +72,8 @@ class CropJudge:
         self._model = model
         self._people: dict[int, _Person] = {}
         self._calm_looks = Ration(CALM_LOOKS, saved=CALM_LOOKS)
-        self._routine, self._confirming = Ration(ROUTINE_CHECKS, saved=3), Ration(CONFIRMATIONS, saved=2)
+        self._routine = Ration(ROUTINE_CHECKS, saved=RESERVE + 1)
+        self._confirming = Ration(CONFIRMATIONS, saved=2)
 
     def look(self, frame: Frame, people: Sequence[Track]) -> list[Look]:
         model, time = self._model, frame.time
@@ -98,12 +103,12 @@ class CropJudge:
         return looks
 
     def _urgency(self, person: _Person, first: np.ndarray, time: float) -> float:
-        return min(time - person.checked + 0.3, FORGET_SECONDS) * max(self._model.suspicion(first), 1) ** 0.5
+        return min(time - person.checked + HEAD_START, FORGET_SECONDS) * max(self._model.suspicion(first), 1) ** 0.5
 
     def _may_check(self, person: _Person, urgency: float, time: float) -> bool:
         if not person.calm:
             return time - person.checked >= CONFIRM_SECONDS and self._confirming.take(time)
-        return urgency >= WORTH_IT and self._routine.take(time, leaving=0 if urgency >= URGENT else 2)
+        return urgency >= WORTH_IT and self._routine.take(time, leaving=0 if urgency >= URGENT else RESERVE)
 
     def objects(self, time: float) -> list[Track]:
         return []

@@ -16,7 +16,6 @@ from sitewatch.motion.methods import MethodName
 from sitewatch.motion.sensor import MotionSensor, Reading
 from sitewatch.pipeline.focus import Focus
 from sitewatch.pipeline.job import Job
-from sitewatch.pipeline.pace import Pace
 
 REFRESH_SECONDS = 10.0
 """The whole picture is searched at least this often."""
@@ -48,13 +47,13 @@ class Percept:
 
 class Perception:
     def __init__(self, job: Job, method: MethodName, min_score: float, every: float, stopwatch: Stopwatch) -> None:
-        """People are looked for at most once in `every` seconds."""
-        self._job, self._min_score, self._timing = job, min_score, stopwatch
-        self._sensor, self._detecting = MotionSensor(method), Pace(every)
+        """People are looked for as seldom as leaves no gap over `every` seconds."""
+        self._job, self._min_score, self._every, self._timing = job, min_score, every, stopwatch
+        self._sensor = MotionSensor(method)
         self._found: Found | None = None
         self._focus: Focus | None = None
-        self._swept_at = self._eager_until = -np.inf
-        self._fitted = 0
+        self._offered_at = self._searched_at = self._swept_at = self._eager_until = -np.inf
+        self._fitted, self._resting = 0, False
 
     def sense(self, frame: Frame) -> Percept:
         with self._timing("motion"):
@@ -65,15 +64,18 @@ class Perception:
         frame, reading, focus = percept.frame, percept.reading, self._focus
         if not reading:
             return percept
+        next_time, self._offered_at = 2 * frame.time - self._offered_at, frame.time
+        due = next_time - self._searched_at > self._every + 1e-4 or frame.time < self._eager_until
         if not focus or focus.size != frame.size:
             focus = self._focus = Focus(reading.patches, frame.size, self._job.threshold)
-            self._detecting.due(frame.time)
-        elif hurry or not (self._detecting.due(frame.time) or frame.time < self._eager_until):
+        elif hurry or not (due or (self._resting and not focus.settled(reading.patches))):
             return percept
-        if frame.time - self._swept_at > REFRESH_SECONDS:
-            self._found = self._find(frame, reading.patches, focus, None)
-        elif not focus.settled(reading.patches):
-            self._found = self._find(frame, reading.patches, focus, self._lay_out(frame, reading.patches, focus))
+        self._searched_at = frame.time
+        stale = frame.time - self._swept_at > REFRESH_SECONDS
+        self._resting = not stale and focus.settled(reading.patches)
+        if not self._resting:
+            layout = None if stale else self._lay_out(frame, reading.patches, focus)
+            self._found = self._find(frame, reading.patches, focus, layout)
         return Percept(frame, reading, self._found)
 
     def _lay_out(self, frame: Frame, patches: np.ndarray, focus: Focus) -> Layout | None:

@@ -15,12 +15,14 @@ from sitewatch.rules.camera import Camera
 from sitewatch.video.masks import masked
 from sitewatch.video.reader import Reader
 
-AHEAD_FRAMES = 6
+SENSED_FRAMES, SEARCHED_FRAMES = 6, 36
+"""How far each stage may run ahead. The second keeps the cores busy while a second look holds up the last stage."""
 
 
 class Watcher:
-    def __init__(self, reader: Reader, job: Job, camera: Camera) -> None:
-        self.reader, self.job, self.camera = reader, job, camera
+    def __init__(self, reader: Reader, job: Job, camera: Camera, every_picture: bool = True) -> None:
+        """Without `every_picture`, frames that are not analysed lose theirs at once, which makes room for more."""
+        self.reader, self.job, self.camera, self._every_picture = reader, job, camera, every_picture
         self._analysis = Analysis(job, camera, reader.source.shown, reader.duration)
         self.rules, self.stopwatch = self._analysis.rules, self._analysis.stopwatch
         self.recorded = reader.recorded if reader.live else job.settings.recorded or reader.recorded
@@ -59,8 +61,11 @@ class Watcher:
         if self.reader.live:
             self.job.warm_up()
             return map(search, self._sensed())
-        sensed = threads.enter_context(closing(Ahead(self._sensed(), AHEAD_FRAMES)))
-        return threads.enter_context(closing(Ahead(map(search, sensed), AHEAD_FRAMES)))
+        sensed = threads.enter_context(closing(Ahead(self._sensed(), SENSED_FRAMES)))
+        depth = SENSED_FRAMES if self._every_picture else SEARCHED_FRAMES
+        searched = threads.enter_context(closing(Ahead(map(search, sensed), depth)))
+        self.job.models.behaviours.warm_up(second_look=False)  # While the detector loads.
+        return searched
 
     def _sensed(self) -> Iterator[Percept]:
         seconds, pace, size = self.job.settings.seconds, Pace(), None
@@ -68,5 +73,8 @@ class Watcher:
             if seconds is not None and frame.time >= seconds:
                 return
             shown, due = masked(frame, self.camera.masks.values()), pace.due(frame.time) or frame.size != size
-            yield self._analysis.perception.sense(shown) if due else Percept(shown)
+            if due:
+                yield self._analysis.perception.sense(shown)
+            else:
+                yield Percept(shown if self._every_picture else frame.blank())
             size = frame.size

@@ -20,6 +20,8 @@ PATIENCE = {
     "loiter": Patience(seconds=30, lapse=5, quiet=10),
     "camera": Patience(seconds=10, lapse=2, quiet=3),
 }
+RIVALLED = 2
+"""A behaviour must last this many times as long in someone who has an open event of another, which it may resemble."""
 HANDOVER_SECONDS = 2.0
 DOINGS = {"phone": "seems to be using a phone", "smoke": "seems to be smoking", "drink": "seems to be drinking"}
 
@@ -130,9 +132,15 @@ class RuleEngine:
             episode.see(sighting)
         else:
             episode = self._episodes[key] = Episode(sighting, patience_of(rule))
-        if not episode.id and episode.persisted and sighting.time >= self._cool_until.get(rule, sighting.time):
+        if episode.id or sighting.time < self._cool_until.get(rule, sighting.time):
+            return
+        if episode.persisted(RIVALLED if self._rivalled(*key) else 1):
             episode.id, episode.raised = next(self._ids), sighting.time
             self._cool_until[rule] = sighting.time + rule.cooldown
+
+    def _rivalled(self, rule: Rule, track_id: int | None) -> bool:
+        doings = {other.kind for (other, who), episode in self._episodes.items() if who == track_id and episode.id}
+        return rule.seconds is None and rule.kind not in PATIENCE and bool(doings - {rule.kind, *PATIENCE})
 
     def _end(self, keys: Sequence[_Subject]) -> list[Event]:
         episodes = [(key, self._episodes.pop(key)) for key in keys]

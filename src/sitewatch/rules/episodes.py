@@ -60,9 +60,9 @@ class Episode:
     def miss(self) -> None:
         self._looks += 1
 
-    @property
-    def persisted(self) -> bool:
-        return self.end - self.start >= self._patience.seconds - 1e-3 and self._sightings >= LEAST_SHARE * self._looks
+    def persisted(self, times: float = 1) -> bool:
+        long_enough = self.end - self.start >= times * self._patience.seconds - 1e-3
+        return long_enough and self._sightings >= LEAST_SHARE * self._looks
 
     def over(self, time: float) -> bool:
         if self.id is not None:

@@ -35,7 +35,7 @@ class TrackerSettings:
     crowded: float
     """A box that others cover by more than this share is kept out of the gallery."""
     detection_seconds: float
-    """How often it needs the detector."""
+    """The longest that it should go without the detector."""
     flow_trust: float
     """How far a track's velocity goes towards that of its pixels, each time that they are measured."""
 
@@ -51,7 +51,7 @@ TRACKERS: dict[TrackerName, TrackerSettings] = {
         agility=0.5,
         likeness=0.5,
         crowded=0.3,
-        detection_seconds=0.2,
+        detection_seconds=0.34,
         flow_trust=0.5,
     ),
     "deep-sort": TrackerSettings(
