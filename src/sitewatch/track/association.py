@@ -11,7 +11,7 @@ from sitewatch.track.kalman import GATE
 from sitewatch.track.matching import Pairing
 from sitewatch.track.tracklet import Tracklet
 
-LEAST_OVERLAP = 0.1
+LEAST_OVERLAP = 0.02
 FAINT_OVERLAP = 0.5
 NEW_OVERLAP = 0.2
 """What a box needs to continue a track: a sure box, a faint one, and any box for a track not yet confirmed."""
@@ -22,7 +22,7 @@ STALENESS_WEIGHT = 0.1
 REACH = 0.5
 WALKING_SPEED = 0.6
 """A lost person is sought within `REACH` body heights, and this many more for each second unseen."""
-GREATEST_GROWTH = 1.4
+GREATEST_GROWTH = 1.7
 
 
 @dataclass(frozen=True)

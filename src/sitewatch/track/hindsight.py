@@ -10,7 +10,7 @@ from sitewatch.core.observations import Track
 
 LONGEST_GAP = 2.5
 """Seconds. A person who is hidden for longer has no boxes meanwhile."""
-SMOOTHING = 0.25
+SMOOTHING = 0.4
 """Seconds either way over which a box's jitter is averaged out."""
 
 _Sightings = list[tuple[float, Track]]
