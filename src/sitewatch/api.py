@@ -49,6 +49,8 @@ def watch(
     )
     job = Job.load(settings, models)
     for each in sources:
+        if each.live:
+            job.warm_up()
         with Reader(each) as reader:
             yield from Watcher(reader, job, site_file.camera_of(each) if site_file else Camera())
 

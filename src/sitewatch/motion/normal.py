@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
 
 import cv2
 import numpy as np
@@ -43,10 +44,6 @@ class Memory:
         self.samples[rows[kept], columns[kept], slots[kept]] = features[rows[kept], columns[kept]]
         self.counts[rows, columns] += 1
 
-    def around(self, cells: tuple[slice, slice]) -> np.ndarray:
-        held = np.arange(SAMPLES_PER_CELL) < self.counts[cells][..., None]
-        return self.samples[cells][held].astype(np.float32)
-
 
 @dataclass(frozen=True)
 class Normal:
@@ -63,14 +60,14 @@ class Normal:
         cv2.setRNGSeed(1)
         centres = np.zeros((*grid, method.clusters + 1, DIRECTIONS), np.float32)
         speeds, experience = np.zeros(grid, np.float32), np.zeros(grid, np.float32)
-        overall = _usual_speed(memory.around(np.s_[:, :]), ASSUMED_SPEED)
+        movements, held = memory.samples.astype(np.float32), np.arange(SAMPLES_PER_CELL) < memory.counts[..., None]
+        fastest = reduce(np.maximum, movements.T).T
+        overall = _usual_speed(fastest[held], ASSUMED_SPEED)
         for cell in np.ndindex(grid):
-            rows, columns = (
-                slice(max(0, at - by), at + by + 1) for at, by in zip(cell, method.neighbours, strict=True)
-            )
-            samples = memory.around((rows, columns))
-            speeds[cell] = max(_usual_speed(samples, overall), 0.6 * overall)
-            experience[cell] = memory.counts[rows, columns].sum()
+            near = tuple(slice(max(0, at - by), at + by + 1) for at, by in zip(cell, method.neighbours, strict=True))
+            samples = movements[near][held[near]]
+            speeds[cell] = max(_usual_speed(fastest[near][held[near]], overall), 0.6 * overall)
+            experience[cell] = memory.counts[near].sum()
             if count := min(method.clusters, len(samples) // 8):
                 until = (cv2.TERM_CRITERIA_MAX_ITER, 10, 0.0)
                 chosen = samples[rng.permutation(len(samples))[:SAMPLES_PER_FIT]]
@@ -91,9 +88,9 @@ class Normal:
         return (novelty + features.max(2)) / (2 * np.maximum(self.speeds, walking))
 
 
-def _usual_speed(samples: np.ndarray, prior: float, prior_weight: int = 30) -> float:
-    measured = float(np.quantile(samples.max(1), 0.9)) if len(samples) else 0.0
-    return (len(samples) * measured + prior_weight * prior) / (len(samples) + prior_weight)
+def _usual_speed(speeds: np.ndarray, prior: float, prior_weight: int = 30) -> float:
+    measured = float(np.sort(speeds)[round(0.9 * (len(speeds) - 1))]) if len(speeds) else 0.0
+    return (len(speeds) * measured + prior_weight * prior) / (len(speeds) + prior_weight)
 
 
 class FrameScore:

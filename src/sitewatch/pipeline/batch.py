@@ -36,6 +36,8 @@ def watch_one(
     report: Report = unreported,
 ) -> Outcome:
     """`claim` gives the folder for a source's name, once the source has opened."""
+    if source.live:
+        job.warm_up()
     try:
         with Reader(source, stop) as reader:
             watcher, folder = Watcher(reader, job, camera, every_picture=render), claim(source.name)

@@ -12,6 +12,8 @@ from sitewatch.core.frame import STILL
 
 SOUGHT_SECONDS = 2.0
 """The place of someone who is no longer found is searched for this long."""
+LEFT = 0.2
+"""A place has been left when less than this share of it differs from the empty scene."""
 SAME_PLACE = 0.3
 LIVELY = 0.1
 """The share of a box that must have changed, if a score that is not high is to start a track.
@@ -31,22 +33,23 @@ class Focus:
         self.size, self._threshold = size, threshold
         self.bodies = as_boxes([])
         """The box of everyone who may be there, however faint, as of the last search of each place."""
-        self._searched = patches ^ 128  # Unlike the picture everywhere.
+        # Each patch when it was last searched, and when last with nobody on it. They start unlike the picture.
+        self._searched, self._empty = patches ^ 128, patches ^ 128
         self._patch = np.divide(size * 2, patches.shape[::-1] * 2)
         self._places, self._seen = as_boxes([]), np.zeros(0)
         self._counts = deque([0], maxlen=AGREEING_SEARCHES)
 
     def settled(self, patches: np.ndarray) -> bool:
         """Whether another search would only find what the last one did."""
-        return len(set(self._counts)) == 1 and not self._changed(patches).any()
+        return len(set(self._counts)) == 1 and not _unlike(patches, self._searched).any()
 
     def windows(self, patches: np.ndarray) -> np.ndarray:
         """Those to search now. They do not overlap."""
-        wanted = cv2.dilate(self._changed(patches), _UPRIGHT)
-        bounds = self._places / self._patch + 0.5
+        occupied = _unlike(patches, self._empty)
+        wanted = cv2.dilate(_unlike(patches, self._searched) & occupied, _UPRIGHT)
+        bounds = self._in_patches(self._places[self._shares(occupied, self._places) >= LEFT])
         while True:
-            for each in bounds:
-                cut(wanted, each)[:] = 1
+            wanted |= self._mask(bounds)
             x, y, width, height, filled = cv2.connectedComponentsWithStats(wanted, connectivity=4)[2][1:].T
             bounds = np.column_stack([x, y, x + width, y + height])
             if (filled == width * height).all():
@@ -54,17 +57,16 @@ class Focus:
 
     def note(self, time: float, patches: np.ndarray, windows: np.ndarray, found: Detections) -> np.ndarray:
         """Take in what a search of these windows found. Returns, for each box, whether it may be someone new."""
-        changed = self._changed(patches)
-        shares = np.array([cut(changed, box).mean() for box in found.boxes / self._patch + 0.5])
-        credible = (shares >= LIVELY) | (found.scores >= (1 + self._threshold) / 2)
-        for bounds in windows / self._patch + 0.5:
-            cut(self._searched, bounds)[:] = cut(patches, bounds)
+        lively = self._shares(_unlike(patches, self._searched), found.boxes) >= LIVELY
+        credible = lively | (found.scores >= (1 + self._threshold) / 2)
         unsearched = ~holding(windows, centres(self.bodies)).any(1)
         self.bodies = np.concatenate([found.boxes, self.bodies[unsearched]])
-        self._follow(time, found, credible)
+        present = self._follow(time, found, credible)
+        self._remember(patches, windows, found.boxes[present])
         return credible
 
-    def _follow(self, time: float, found: Detections, credible: np.ndarray) -> None:
+    def _follow(self, time: float, found: Detections, credible: np.ndarray) -> np.ndarray:
+        """Returns which boxes are now places."""
         sure, same = found.scores >= self._threshold, iou(found.boxes, self._places) >= SAME_PLACE
         present, refound = sure & credible, same.any(0)
         present[[same[:, place].argmax() for place in np.flatnonzero(refound)]] = True  # The best box, however faint.
@@ -72,6 +74,28 @@ class Focus:
         self._places = np.concatenate([found.boxes[present], self._places[sought]])
         self._seen = np.concatenate([np.full(present.sum(), time), self._seen[sought]])
         self._counts.append(int((sure & present).sum()))
+        return present
 
-    def _changed(self, patches: np.ndarray) -> np.ndarray:
-        return (cv2.absdiff(patches, self._searched) > STILL).view(np.uint8)
+    def _remember(self, patches: np.ndarray, windows: np.ndarray, people: np.ndarray) -> None:
+        occupied, searched = _unlike(patches, self._empty), self._mask(self._in_patches(windows))
+        np.copyto(self._searched, patches, where=searched | (occupied == 0))
+        near_someone = self._mask(self._in_patches(self._places) + np.array([-1, -1, 1, 1]))
+        np.copyto(self._empty, patches, where=searched & ~near_someone)
+        taken_for_scenery = people[self._shares(occupied, people) < LEFT]
+        np.copyto(self._empty, patches ^ 128, where=self._mask(self._in_patches(taken_for_scenery)))
+
+    def _mask(self, bounds: np.ndarray) -> np.ndarray:
+        mask = np.zeros(self._searched.shape, bool)
+        for each in bounds:
+            cut(mask, each)[:] = True
+        return mask
+
+    def _in_patches(self, boxes: np.ndarray) -> np.ndarray:
+        return (boxes / self._patch).round()
+
+    def _shares(self, mask: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+        return np.array([cut(mask, bounds).mean() for bounds in self._in_patches(boxes)])
+
+
+def _unlike(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return (cv2.absdiff(first, second) > STILL).view(np.uint8)

@@ -59,7 +59,6 @@ class Watcher:
         """On a recording, each stage works on other frames at the same time."""
         search = self._analysis.perception.search
         if self.reader.live:
-            self.job.warm_up()
             return map(search, self._sensed())
         sensed = threads.enter_context(closing(Ahead(self._sensed(), SENSED_FRAMES)))
         depth = SENSED_FRAMES if self._every_picture else SEARCHED_FRAMES

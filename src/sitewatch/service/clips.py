@@ -32,7 +32,8 @@ def cut(store: Store, event: StoredEvent) -> None:
 
 def cut_leftovers(store: Store) -> None:
     """Finish the clips that a kill or a full disk interrupted."""
-    for path in spool_folder(store).glob(f"*{Spool.SUFFIX}"):
+    in_use = events.open_keys(store)
+    for path in (path for path in spool_folder(store).glob(f"*{Spool.SUFFIX}") if path.stem not in in_use):
         event, spool = events.by_key(store, path.stem), Spool(path)
         if event and not event.open:
             # A power cut can leave a spool's index without its video.

@@ -31,6 +31,8 @@ SHOWING_SECONDS = 3.0
 """Live pictures are drawn only for this long after someone asks for one."""
 LONGEST_LEAD = 300.0
 """The most seconds that are kept in memory for an event that has begun and is not yet raised."""
+LATE = 0.5
+"""The share of the time between frames by which one may be late and still be searched for people."""
 LONGEST_HURRY = 0.7
 """Seconds without the detector. With longer gaps, the rules would take someone for gone."""
 FINISH_SECONDS = 10.0
@@ -112,7 +114,7 @@ class _Worker:
         self._time = self._frame_time = frame.time
         fault = self._condition.fault(frame, self._camera.masks.values())
         # To catch up, skipping the detector on a frame costs less than dropping the frame.
-        late = self._feed.now - frame.time > 1 / self._camera.fps
+        late = self._feed.now - frame.time > LATE / self._camera.fps
         hurried = late and frame.time - self._searched < LONGEST_HURRY
         self._searched = self._searched if hurried else frame.time
         perception = self._analysis.perception

@@ -39,6 +39,11 @@ def by_key(store: Store, key: str) -> StoredEvent | None:
         return session.scalar(select(StoredEvent).filter_by(key=key))
 
 
+def open_keys(store: Store) -> set[str]:
+    with store.session() as session:
+        return set(session.scalars(select(StoredEvent.key).where(StoredEvent.open)))
+
+
 def close_abandoned(store: Store, before: datetime, camera: str | None = None) -> None:
     """End, where they were last seen, the events that a worker left open when it died."""
     abandoned = update(StoredEvent).where(StoredEvent.open, StoredEvent.stored <= before).values(open=False)

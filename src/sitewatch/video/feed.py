@@ -23,7 +23,7 @@ GREATEST_BACKLOG = 10.0
 class Feed:
     """A recording plays in real time, over and over. Frames are timed on one clock, whatever the breaks."""
 
-    def __init__(self, source: Source, fps: float | None = None, depth: int = 3, opened: Decoder | None = None) -> None:
+    def __init__(self, source: Source, fps: float | None = None, depth: int = 5, opened: Decoder | None = None) -> None:
         """With `fps`, the frames beyond that rate are skipped, and are not counted as dropped."""
         self.dropped = 0
         self.fault: str | None = None

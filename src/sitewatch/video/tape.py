@@ -2,11 +2,12 @@
 
 import json
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from fractions import Fraction
+from itertools import dropwhile
 from pathlib import Path
 
 import av
@@ -63,28 +64,25 @@ class Spool:
         self._started = False
 
     def add(self, frames: Iterable[TapedFrame]) -> None:
-        for frame in frames:
-            self._started |= frame.keyframe
-            if self._started:
-                with self._lines.open("a") as lines:
-                    with self._video.open("ab") as video:
-                        video.write(frame.data)
-                    lines.write(json.dumps([frame.time, frame.utc.timestamp(), frame.people]) + "\n")
+        if frames := list(frames if self._started else dropwhile(lambda frame: not frame.keyframe, frames)):
+            self._started = True
+            with self._lines.open("a") as lines:
+                with self._video.open("ab") as video:
+                    video.writelines(frame.data for frame in frames)
+                lines.writelines(json.dumps([each.time, each.utc.timestamp(), each.people]) + "\n" for each in frames)
 
-    def _index(self) -> list[tuple[float, float, People]]:
-        rows = []
+    def _index(self) -> Iterator[tuple[float, float, People]]:
         with suppress(FileNotFoundError, ValueError), self._lines.open() as lines:
             for line in lines:
                 time, stamp, people = json.loads(line)
-                rows.append((time, stamp, people))
-        return rows
+                yield time, stamp, people
 
     @property
     def empty(self) -> bool:
-        return not self._index()
+        return next(self._index(), None) is None
 
     def write_clip(self, clip: Path, until: datetime) -> ClipIndex:
-        rows = self._index()
+        rows = list(self._index())
         rows = rows[: 1 + sum(stamp < until.timestamp() for _, stamp, _ in rows)]
         unprobed = {"probesize": "32", "fpsprobesize": "0"}  # The frames' times are known.
         with av.open(f"file:{self._video}", format="h264", options=unprobed) as source:
