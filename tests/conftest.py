@@ -12,7 +12,7 @@ from programs import Postgres
 from sitewatch.cli import main
 from sitewatch.store.database import Store
 
-os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # The tests run in several processes, so idle threads must not spin.
+os.environ["OMP_NUM_THREADS"] = "1"  # The tests run in several processes, which already fill the cores.
 os.environ["XDG_CACHE_HOME"] = str(Path(__file__).parents[1] / ".pytest_cache")
 
 DATA = Path(os.environ.get("SITEWATCH_DATA", Path(__file__).resolve().parents[2] / "shared/data"))

@@ -175,7 +175,8 @@ class Service:
     def __init__(self, folder, site=None, *flags):
         self.folder, self._port, self._process = folder, free_port(), None
         self.url, self._site = f"http://127.0.0.1:{self._port}", ["site.yaml", *flags] if site else []
-        self.client = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
+        limits = httpx.Limits(keepalive_expiry=1)  # Well before the server would hang up, mid-request.
+        self.client = httpx.Client(base_url=self.url, timeout=60, trust_env=False, limits=limits)
         if site:
             (folder / "site.yaml").write_text(json.dumps(site))
 

@@ -1,6 +1,9 @@
+import itertools
+
 import numpy as np
 import pytest
 
+from sitewatch.core.assignment import cheapest_pairs
 from sitewatch.core.boxes import as_boxes, from_centres, inside, iou, nms
 from sitewatch.core.crops import cut, upper_bodies
 from sitewatch.core.event import clock
@@ -36,6 +39,28 @@ def test_a_letterboxed_box_lies_on_its_pixels_and_comes_back(seed):
         painted = [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]
         assert painted == pytest.approx(letterbox.to_canvas(box)[0], abs=1.1)
         assert letterbox.to_source(letterbox.to_canvas(box)) == pytest.approx(box, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("source", "inner", "canvas"),
+    [
+        ((1920, 1080), (626, 352), (640, 352)),
+        ((1600, 1200), (640, 480), (640, 480)),
+        ((640, 360), (640, 360), (640, 384)),
+    ],
+)
+def test_a_shrunken_picture_gives_a_little_more_to_spare_a_row_of_padding(source, inner, canvas):
+    assert Letterbox.within(source, 640) == Letterbox(source, inner, canvas)
+
+
+@pytest.mark.parametrize("shape", [(0, 3), (3, 0), (1, 4), (4, 2), (4, 4)])
+def test_no_pairing_is_cheaper_than_the_one_chosen(shape):
+    costs = np.random.default_rng(0).normal(size=shape)
+    wide = costs if shape[0] <= shape[1] else costs.T
+    orders = itertools.permutations(range(max(shape)), min(shape))
+    rows, columns = cheapest_pairs(costs)
+    assert len(set(rows)) == len(set(columns)) == min(shape)
+    assert costs[rows, columns].sum() == pytest.approx(min(sum(wide[pair] for pair in enumerate(o)) for o in orders))
 
 
 def test_the_crop_is_the_top_of_a_standing_person_and_all_of_a_close_up():

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from sitewatch import assets
+from sitewatch.core.errors import SettingsError
 from sitewatch.detect import cache
 from sitewatch.detect.runtime import ModelFile
 
@@ -31,6 +32,19 @@ def test_a_damaged_or_unwritable_cache_changes_nothing(folder, monkeypatch):
     assert np.array_equal(embeddings(), first)
     monkeypatch.setenv("XDG_CACHE_HOME", str(entry))
     assert np.array_equal(embeddings(), first)
+
+
+def test_a_model_in_use_outlives_an_upgrade_and_is_never_mixed_with_what_overwrites_it(tmp_path):
+    path, new = tmp_path / "model.onnx", assets.PEOPLE_INT8.read_bytes()
+    path.write_bytes(assets.APPEARANCE.read_bytes())
+    replaced = ModelFile(path)
+    path.unlink()
+    path.write_bytes(assets.APPEARANCE.read_bytes())
+    overwritten = ModelFile(path)
+    path.write_bytes(new)
+    with pytest.raises(SettingsError, match="overwritten while in use"):
+        overwritten.compile((-1, 64, 32))
+    assert np.array_equal(replaced.compile((-1, 64, 32))(PIXELS), embeddings())
 
 
 def test_the_cache_keeps_to_its_size(folder, monkeypatch):

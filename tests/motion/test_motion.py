@@ -60,6 +60,20 @@ def test_flow_measures_a_known_speed(method):
     assert not velocity[:60].any()
 
 
+@pytest.mark.parametrize("upright", [False, True])
+def test_two_small_things_far_apart_each_keep_their_speed_and_place(upright):
+    meter, yard = FlowMeter("dis"), texture(320, 240, 0)[..., 0]
+    for step in range(2):
+        image = yard.copy()
+        image[20:60, 20 + 4 * step : 60 + 4 * step] = texture(40, 40, 1)[..., 0]
+        image[180 - 3 * step : 220 - 3 * step, 260:300] = texture(40, 40, 2)[..., 0]
+        velocity = meter.measure(image.T.copy() if upright else image, step / 10).velocity
+    velocity = velocity.transpose(1, 0, 2)[..., ::-1] if upright else velocity
+    assert np.median(velocity[30:50, 34:54], axis=(0, 1)) == pytest.approx([40, 0], abs=4)
+    assert np.median(velocity[187:207, 270:290], axis=(0, 1)) == pytest.approx([0, -30], abs=4)
+    assert not velocity[70:170].any()
+
+
 def test_opposed_movements_in_one_cell_do_not_cancel():
     velocity = np.zeros((32, 32, 2), np.float32)
     velocity[:8, :16, 0], velocity[8:16, :16, 0] = 30, -30
@@ -93,10 +107,11 @@ def test_one_runner_is_a_local_event_with_a_box_and_heat_on_them(model):
     crowd = Crowd()
     crowd.places[0] = 40, 110
     (event,), _, scores = watch(crowd.frames(3, first_speed=70), model)
-    x, y = crowd.places[0]
+    runner = as_boxes([[31 + 7 * step, 110, 47 + 7 * step, 150] for step in range(30)])
+    boxed = [iou(as_boxes(score.box), box[None]) > 0.4 for score, box in zip(scores[1:], runner[1:], strict=True)]
     assert event.scope == "local"
-    assert iou(as_boxes(scores[-1].box), as_boxes([x - 16, y, x, y + 40])) > 0.4
-    assert scores[-1].heat[int(y) + 20, int(x) - 8] > 1
+    assert np.mean(boxed) > 0.6
+    assert np.median([score.heat[130, 39 + 7 * step] for step, score in enumerate(scores) if step]) > 1
     assert not scores[-1].heat[:60].any()
 
 

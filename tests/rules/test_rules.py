@@ -49,6 +49,8 @@ def doing(pattern, box=ON_THE_LEFT, **moment):
         ("####" + "." * 18 + "####", [("phone", 0, 12.5)]),
         ("####" + "." * 20 + "####", [("phone", 0, 1.5), ("phone", 12, 13.5)]),
         ("bbbbb", [("smoke", 0, 2)]),
+        ("####bbbbb####", [("phone", 0, 6)]),
+        ("####bbbbbbb", [("phone", 0, 1.5), ("smoke", 2, 5)]),
     ],
 )
 def test_a_behaviour_must_persist_on_one_person_and_an_episode_is_one_event(pattern, expected):
@@ -115,6 +117,13 @@ def test_a_broken_track_in_a_zone_is_still_one_event(gap, box, expected):
     first = [Moment(time, (100, 100), [Track(1, ON_THE_LEFT, 0.9)]) for time in range(3)]
     second = [Moment(2 + gap + time, (100, 100), [Track(2, box, 0.9)]) for time in range(3)]
     assert [event.track_ids for event in events_of(first + second, zones=LEFT)] == expected
+
+
+def test_an_event_goes_back_to_its_first_track_when_that_is_found_again():
+    ids = [1] * 10 + [2] * 3 + [1] * 10
+    moments = (Moment(step / 5, (100, 100), [Track(each, ON_THE_LEFT, 0.9)]) for step, each in enumerate(ids))
+    (event,) = events_of(moments, zones=LEFT, rules=[{"kind": "zone", "zone": "left"}])
+    assert (event.start, event.end, event.track_ids) == (0, 4.4, (1, 2))
 
 
 def test_hours():

@@ -59,6 +59,11 @@ def test_people_who_cross_keep_their_ids_at_any_frame_rate(name, fps):
     assert [ids[place] for place in sorted(ids)] == [2, 1]
 
 
+def test_someone_keeps_their_id_when_the_light_changes_how_they_look():
+    following = tracker()
+    assert [see(following, step / 10, {step // 10: 50}) for step in range(20)][9:] == [{50: 1}] * 11
+
+
 def test_one_stray_detection_never_becomes_a_track():
     following = tracker()
     assert [see(following, step / 10, {0: 50} if step % 3 == 0 else {}) for step in range(12)] == [{}] * 12

@@ -57,7 +57,8 @@ def inside(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def holding(boxes: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Whether each point (rows) lies in each box (columns)."""
-    return ((points[:, None] >= boxes[:, :2]) & (points[:, None] < boxes[:, 2:])).all(2)
+    x, y = points.T[..., None]
+    return (x >= boxes[:, 0]) & (y >= boxes[:, 1]) & (x < boxes[:, 2]) & (y < boxes[:, 3])
 
 
 def nms(boxes: np.ndarray, scores: np.ndarray, classes: np.ndarray, overlap: float, most: int) -> np.ndarray:

@@ -30,6 +30,10 @@ class Frame:
         """Upright RGB. It is made on first use, since most frames of a fast video are never looked at."""
         return self.convert()
 
+    def picture(self) -> np.ndarray:
+        """As `image`, but one that is made now is not kept, since the frame may have long to wait."""
+        return vars(self)["image"] if "image" in vars(self) else self.convert()
+
     def blank(self) -> "Frame":
         """The same moment, holding no picture."""
         return Frame(self.index, self.time, self.size, partial(np.zeros, (*self.size[::-1], 3), np.uint8))

@@ -1,11 +1,29 @@
 """What this machine offers."""
 
+import ctypes
 import os
+import platform
+import sys
 from pathlib import Path
+
+_GLIBC = ctypes.CDLL(None) if sys.platform == "linux" and platform.libc_ver()[0] == "glibc" else None
+_M_ARENA_MAX = -8
 
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def release_memory() -> None:
+    """glibc keeps what was freed amid what is still in use, until it is asked."""
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)
+
+
+def share_heap() -> None:
+    """With a heap for each thread, the room that one has freed is of no use to the others."""
+    if _GLIBC:
+        _GLIBC.mallopt(_M_ARENA_MAX, 1)
 
 
 def cache_home() -> Path:

@@ -66,13 +66,18 @@ class BehaviourModel:
     def looks_twice(self) -> bool:
         return self._look is not None
 
+    @property
+    def cold(self) -> bool:
+        """Whether its second look has yet to be compiled on this machine, which takes 200 MB for a moment."""
+        return self._look is not None and not self._file.was_compiled((1, self._look.size, self._look.size), part=1)
+
     def warm_up(self, second_look: bool = True) -> None:
         """Compile now what is otherwise compiled on first use."""
         blank = np.zeros((1, 1, 3), np.uint8)
-        if not self.whole_frame:
-            self.first_looks([blank])
         if second_look and self.looks_twice:
             self.second_look(blank)
+        if not self.whole_frame:
+            self.first_looks([blank])
 
     def believed(self, objects: Detections, min_score: float | None = None) -> Detections:
         """The objects over `min_score`, or else over their class's threshold."""

@@ -35,4 +35,4 @@ def load_people(path: Path, tiles: bool = False, engine: Engine | None = None) -
         on_sheets = None if any(file.input_shape[2:]) else ultralytics.UltralyticsDetector(file, canvas=SHEET)
     if tiles:
         return PeopleModel(Tiled(detector), threshold, file.sha256, None)
-    return PeopleModel(detector, threshold, file.sha256, on_sheets and Sheets(on_sheets, detector.size))
+    return PeopleModel(detector, threshold, file.sha256, Sheets(on_sheets, detector.size) if on_sheets else None)

@@ -16,6 +16,7 @@ import numpy as np
 
 from sitewatch.core.card import CARD_KEY, ModelCard
 from sitewatch.core.errors import SettingsError
+from sitewatch.core.machine import release_memory
 from sitewatch.detect import cache
 
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"  # Read as OpenVINO is imported.
@@ -93,17 +94,27 @@ class ModelFile:
         if self._engine and not part:
             return self._engine(self.path)
         settings = _SETTINGS | ({"EXECUTION_MODE_HINT": "ACCURACY"} if exact else {})
+        key = self._key(shape, part, settings)
+        if not (stored := cache.read(key)):
+            cache.write(key, stored := self._prepared(shape, part, settings))
+            release_memory()
+        return _Compiled(_CORE.import_model(stored, "CPU", settings), shape[0] == 1)
+
+    def was_compiled(self, shape: tuple[int, int, int], part: int) -> bool:
+        return cache.holds(self._key(shape, part, _SETTINGS))
+
+    def _key(self, shape: tuple[int, int, int], part: int, settings: dict[str, Any]) -> object:
         processor = [_CORE.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
-        key = self.sha256, shape, part, settings, ov.__version__, processor, os.environ.get("ONEDNN_MAX_CPU_ISA")
-        if stored := cache.read(key):
-            return _Compiled(_CORE.import_model(stored, "CPU", settings), shape[0] == 1)
+        return self.sha256, shape, part, settings, ov.__version__, processor, os.environ.get("ONEDNN_MAX_CPU_ISA")
+
+    def _prepared(self, shape: tuple[int, int, int], part: int, settings: dict[str, Any]) -> bytes:
+        """A network that is read back from these bytes holds less memory than the one that they came from."""
         try:
             compiled = _CORE.compile_model(self._taking_pixels(shape, part), "CPU", settings)
         except (RuntimeError, IndexError):
             raise SettingsError(f"{self.path}: this model does not take RGB pictures as a detector does") from None
         compiled.export_model(stream := io.BytesIO())
-        cache.write(key, stream.getvalue())
-        return _Compiled(compiled, shape[0] == 1)
+        return stream.getvalue()
 
     def _graph(self) -> ov.Model:
         with self._reading:

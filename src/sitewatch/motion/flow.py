@@ -21,7 +21,7 @@ SETTLING = 0.6
 """Seconds for which exposure and compression are still recovering from a disturbance."""
 BAND = 8
 LEAST_BUSY = 64, 192
-"""Still rows and columns are left out in bands, down to a picture of this size, which keeps the flow's coarse levels."""
+"""Still rows and columns are left out in bands, down to this size, which keeps the flow's coarse levels."""
 MOSTLY = 0.7
 """When more of the picture is busy, the camera itself may be moving."""
 _PIXELS = np.dstack(np.meshgrid(*2 * [np.arange(LONG_SIDE, dtype=np.float32)]))
@@ -114,8 +114,8 @@ def _busy_part(change: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     """The rows and the columns in which something changed, with a margin. None if that is most of the picture."""
     changed, kept = change > NOISE, []
     for axis, least in enumerate(LEAST_BUSY if change.shape[0] <= change.shape[1] else LEAST_BUSY[::-1]):
-        bands = changed.any(1 - axis).reshape(-1, BAND).any(1)
-        distances = np.abs(np.arange(len(bands))[:, None] - np.flatnonzero(bands)).min(1)
+        bands = np.flatnonzero(changed.any(1 - axis)) // BAND
+        distances = np.abs(np.arange(change.shape[axis] // BAND)[:, None] - bands).min(1)
         reach = max(1, np.sort(distances)[: least // BAND][-1])
         kept.append(np.flatnonzero((distances <= reach).repeat(BAND)))
     return (kept[0], kept[1]) if len(kept[0]) * len(kept[1]) < MOSTLY * change.size else None

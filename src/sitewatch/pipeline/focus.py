@@ -1,4 +1,4 @@
-"""Where in a camera's picture the detector needs to look: where it has changed, and where people were."""
+"""Where in a camera's picture the detector needs to look: where something has come, and where people still are."""
 
 from collections import deque
 
@@ -49,7 +49,7 @@ class Focus:
         wanted = cv2.dilate(_unlike(patches, self._searched) & occupied, _UPRIGHT)
         bounds = self._in_patches(self._places[self._shares(occupied, self._places) >= LEFT])
         while True:
-            wanted |= self._mask(bounds)
+            wanted[self._mask(bounds)] = 1
             x, y, width, height, filled = cv2.connectedComponentsWithStats(wanted, connectivity=4)[2][1:].T
             bounds = np.column_stack([x, y, x + width, y + height])
             if (filled == width * height).all():
@@ -57,10 +57,10 @@ class Focus:
 
     def note(self, time: float, patches: np.ndarray, windows: np.ndarray, found: Detections) -> np.ndarray:
         """Take in what a search of these windows found. Returns, for each box, whether it may be someone new."""
-        lively = self._shares(_unlike(patches, self._searched), found.boxes) >= LIVELY
-        credible = lively | (found.scores >= (1 + self._threshold) / 2)
-        unsearched = ~holding(windows, centres(self.bodies)).any(1)
-        self.bodies = np.concatenate([found.boxes, self.bodies[unsearched]])
+        changed = _unlike(patches, self._searched)
+        credible = (self._shares(changed, found.boxes) >= LIVELY) | (found.scores >= (1 + self._threshold) / 2)
+        standing = ~holding(windows, centres(self.bodies)).any(1) & (self._shares(changed, self.bodies) < LIVELY)
+        self.bodies = np.concatenate([found.boxes, self.bodies[standing]])
         present = self._follow(time, found, credible)
         self._remember(patches, windows, found.boxes[present])
         return credible

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cv2
 
-from sitewatch.core.machine import usable_cores
+from sitewatch.core.machine import share_heap, usable_cores
 from sitewatch.detect.runtime import Engine, limit_threads
 from sitewatch.motion.methods import MethodName
 from sitewatch.motion.model import MotionModel
@@ -18,11 +18,12 @@ def use_threads(count: int) -> None:
     """Where several processes share the cores."""
     limit_threads(count)
     cv2.setNumThreads(count)
+    share_heap()
 
 
 def use_stages() -> None:
     """Where stages run side by side. A network that spread over every core would wait for the busy ones."""
-    limit_threads(max(1, usable_cores() // 2))
+    use_threads(max(1, usable_cores() // 2))
     cv2.setNumThreads(1)
 
 
@@ -68,9 +69,9 @@ class Job:
 
     def warm_up(self) -> None:
         """Load now what would otherwise stall a live camera when the first person comes."""
+        self.models.behaviours.warm_up()
         if sheets := self.models.people.sheets:
             sheets.warm_up()
-        self.models.behaviours.warm_up()
 
     @property
     def threshold(self) -> float:

@@ -88,7 +88,7 @@ class Perception:
     def _find(self, frame: Frame, patches: np.ndarray, focus: Focus, layout: Layout | None) -> Found:
         model = self._job.models.people
         with self._timing("colour conversion"):
-            image = frame.image
+            image = frame.picture()
         with self._timing("people"):
             if model.sheets and layout:
                 people, windows = model.sheets.search(image, layout, self._min_score), layout.windows

@@ -15,7 +15,7 @@ from sitewatch.rules.camera import Camera
 from sitewatch.video.masks import masked
 from sitewatch.video.reader import Reader
 
-SENSED_FRAMES, SEARCHED_FRAMES = 6, 36
+SENSED_FRAMES, SEARCHED_FRAMES = 4, 30
 """How far each stage may run ahead. The second keeps the cores busy while a second look holds up the last stage."""
 
 
@@ -60,10 +60,13 @@ class Watcher:
         search = self._analysis.perception.search
         if self.reader.live:
             return map(search, self._sensed())
+        behaviours = self.job.models.behaviours
+        if behaviours.cold:  # Before frames and other networks take their share of the memory.
+            behaviours.warm_up()
         sensed = threads.enter_context(closing(Ahead(self._sensed(), SENSED_FRAMES)))
         depth = SENSED_FRAMES if self._every_picture else SEARCHED_FRAMES
         searched = threads.enter_context(closing(Ahead(map(search, sensed), depth)))
-        self.job.models.behaviours.warm_up(second_look=False)  # While the detector loads.
+        behaviours.warm_up(second_look=False)  # While the detector loads.
         return searched
 
     def _sensed(self) -> Iterator[Percept]:

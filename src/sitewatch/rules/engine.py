@@ -78,16 +78,22 @@ class RuleEngine:
         return [self._event(key, episode) for key, episode in self._episodes.items() if episode.id]
 
     def _hand_over(self, moment: Moment) -> None:
-        """A track that starts just where one in a zone was lost is most likely the same person, and the same event."""
+        """An event in a zone goes on with a track that starts just where its own was lost, or that had it before."""
         present = {person.id for person in moment.people}
-        for person in (person for person in moment.people if person.id > self._newest_track):
-            for (rule, track_id), episode in list(self._episodes.items()):
-                lost = track_id not in present and moment.time - episode.end <= HANDOVER_SECONDS
-                takes_over = lost and episode.id and rule.kind in ZONE_KINDS and (rule, person.id) not in self._episodes
-                if takes_over and track_id and (box := episode.latest.box) and _within_a_stride(box, person.box):
-                    episode.track_ids.add(track_id)
-                    self._episodes[rule, person.id] = self._episodes.pop((rule, track_id))
+        for (rule, track_id), episode in list(self._episodes.items()):
+            if rule.kind not in ZONE_KINDS or not episode.id or not track_id or track_id in present:
+                continue
+            free = (person for person in moment.people if (rule, person.id) not in self._episodes)
+            if heir := next((person for person in free if self._inherits(person, episode, moment.time)), None):
+                episode.track_ids.add(track_id)
+                self._episodes[rule, heir.id] = self._episodes.pop((rule, track_id))
         self._newest_track = max([self._newest_track, *present])
+
+    def _inherits(self, person: Track, episode: Episode, time: float) -> bool:
+        if person.id <= self._newest_track:
+            return person.id in episode.track_ids
+        box = episode.latest.box
+        return time - episode.end <= HANDOVER_SECONDS and box is not None and _within_a_stride(box, person.box)
 
     def _sightings(self, rule: Rule, moment: Moment) -> Iterator[tuple[int | None, Sighting | None]]:
         """For each subject that was looked at, a sighting, or None if the look showed nothing."""

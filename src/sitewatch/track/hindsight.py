@@ -55,7 +55,7 @@ def _at(time: float, last_run: float, seen: _Sightings) -> Track | None:
 
 
 def _before(time: float, seen: _Sightings) -> int:
-    return bisect_right(seen, time, key=itemgetter(0))  - 1
+    return bisect_right(seen, time, key=itemgetter(0)) - 1
 
 
 def _between(time: float, seen: _Sightings) -> list[float]:

@@ -82,7 +82,9 @@ class Tracker:
         self._founding_score = threshold + settings.founding * (1 - threshold)
         self.min_score = settings.faint * threshold
 
-    def update(self, time: float, found: Detections, embeddings: np.ndarray, credible: np.ndarray | bool = True) -> list[tuple[float, Track]]:
+    def update(
+        self, time: float, found: Detections, embeddings: np.ndarray, credible: np.ndarray | bool = True
+    ) -> list[tuple[float, Track]]:
         """Take in one picture. Only the `credible` boxes may start a track.
 
         Returns the new sightings with their times. A track that is confirmed now brings its earlier ones.

@@ -22,7 +22,9 @@ class Tracklet:
         """Time, box and score of the sightings not yet passed on, as before it is confirmed."""
 
     def remember(self, embedding: np.ndarray) -> None:
-        self.gallery = np.concatenate([self.gallery[1 - GALLERY :], [embedding]]) if self.gallery.size else embedding[None]
+        self.gallery = (
+            np.concatenate([self.gallery[1 - GALLERY :], [embedding]]) if self.gallery.size else embedding[None]
+        )
 
     def appearance_distances(self, embeddings: np.ndarray) -> np.ndarray:
         """The smallest cosine distance from each embedding to the gallery."""

@@ -19,7 +19,7 @@ def masked(frame: Frame, masks: Masks) -> Frame:
         return frame
     return replace(
         frame,
-        convert=lambda: black_out(frame.image.copy(), masks),
+        convert=lambda: black_out(frame.picture().copy(), masks),
         shrink=lambda size: black_out(frame.grey(size), masks),
     )
 
