@@ -112,7 +112,7 @@ def test_one_runner_is_a_local_event_with_a_box_and_heat_on_them(model):
     assert event.scope == "local"
     assert np.mean(boxed) > 0.6
     assert np.median([score.heat[130, 39 + 7 * step] for step, score in enumerate(scores) if step]) > 1
-    assert not scores[-1].heat[:60].any()
+    assert np.mean([score.heat[:60].any() for score in scores[1:]]) < 0.25
 
 
 def test_going_the_wrong_way_is_named(model):

@@ -2,7 +2,7 @@
 
 import queue
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Generic, TypeVar
 
@@ -12,8 +12,16 @@ T = TypeVar("T")
 class Ahead(Generic[T]):
     """Gives the items of an iterable, and then whatever error ended it. It ends early once `stop` is set."""
 
-    def __init__(self, items: Iterable[T], depth: int, stop: threading.Event | None = None) -> None:
-        self._queue: queue.Queue[T | Exception | None] = queue.Queue(depth)
+    def __init__(
+        self,
+        items: Iterable[T],
+        depth: int,
+        stop: threading.Event | None = None,
+        heavy: Callable[[T], object] = lambda _: True,
+    ) -> None:
+        """At most `depth` of the `heavy` items wait."""
+        self._queue: queue.SimpleQueue[T | Exception | None] = queue.SimpleQueue()
+        self._room, self._heavy = threading.Semaphore(depth), heavy
         self._stop, self._closed = stop or threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._fill, args=[items], daemon=True)
         self._thread.start()
@@ -26,6 +34,8 @@ class Ahead(Generic[T]):
                     return
                 if isinstance(item, Exception):
                     raise item
+                if self._heavy(item):
+                    self._room.release()
                 yield item
 
     def close(self, timeout: float | None = None) -> None:
@@ -35,16 +45,12 @@ class Ahead(Generic[T]):
     def _fill(self, items: Iterable[T]) -> None:
         try:
             for item in items:
-                self._put(item)
+                while self._heavy(item) and not (self._closed.is_set() or self._room.acquire(timeout=0.1)):
+                    pass
                 if self._closed.is_set():
                     return
+                self._queue.put(item)
         except Exception as error:
-            self._put(error)
+            self._queue.put(error)
         else:
-            self._put(None)
-
-    def _put(self, item: T | Exception | None) -> None:
-        while not self._closed.is_set():
-            with suppress(queue.Full):
-                return self._queue.put(item, timeout=0.1)
-        return None
+            self._queue.put(None)

@@ -15,7 +15,7 @@ from sitewatch.rules.camera import Camera
 from sitewatch.video.masks import masked
 from sitewatch.video.reader import Reader
 
-SENSED_FRAMES, SEARCHED_FRAMES = 4, 30
+SENSED_PICTURES, SEARCHED_PICTURES = 2, 8
 """How far each stage may run ahead. The second keeps the cores busy while a second look holds up the last stage."""
 
 
@@ -63,9 +63,12 @@ class Watcher:
         behaviours = self.job.models.behaviours
         if behaviours.cold:  # Before frames and other networks take their share of the memory.
             behaviours.warm_up()
-        sensed = threads.enter_context(closing(Ahead(self._sensed(), SENSED_FRAMES)))
-        depth = SENSED_FRAMES if self._every_picture else SEARCHED_FRAMES
-        searched = threads.enter_context(closing(Ahead(map(search, sensed), depth)))
+
+        def ahead(percepts: Iterable[Percept], depth: int) -> Ahead[Percept]:
+            stage = Ahead(percepts, depth, heavy=lambda percept: self._every_picture or percept.reading)
+            return threads.enter_context(closing(stage))
+
+        searched = ahead(map(search, ahead(self._sensed(), SENSED_PICTURES)), SEARCHED_PICTURES)
         behaviours.warm_up(second_look=False)  # While the detector loads.
         return searched
 
