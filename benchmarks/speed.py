@@ -15,6 +15,7 @@ from itertools import islice
 from pathlib import Path
 from statistics import median
 from typing import Any
+from unittest.mock import patch
 
 import av
 import cv2
@@ -30,7 +31,7 @@ from sitewatch.video.source import find_sources
 
 HERE = Path(__file__).resolve().parent
 MOT16, PETS = (DATA / "tracking" / name / f"{name}.mp4" for name in ("MOT16-09", "PETS09-S2L1"))
-ROUNDS = 3
+ROUNDS = 5
 """A figure from a short run is the median of this many runs."""
 
 
@@ -169,10 +170,14 @@ def start() -> None:
 
 
 def memory() -> None:
-    with scratch() as out:
-        watched(MOT16, out, "--no-render", "--seconds", 2)
-        videos = {"once": MOT16, "ten times over": looped(MOT16, out / "long.mp4", 10)}
-        rows = [(name, round(watched(video, out, "--no-render")["memory"])) for name, video in videos.items()]
+    with scratch() as out, patch.dict(os.environ, XDG_CACHE_HOME=str(out / "cache")):
+        runs = {
+            "a first run, which compiles the networks": (MOT16, out, "--no-render"),
+            "once": (MOT16, out, "--no-render"),
+            "ten times over": (looped(MOT16, out / "long.mp4", 10), out, "--no-render"),
+            "with the annotated video": (MOT16, out),
+        }
+        rows = [(name, round(watched(*arguments)["memory"])) for name, arguments in runs.items()]
     table(("MOT16-09", "peak MB"), rows)
 
 

@@ -67,6 +67,8 @@ def _options(
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The matrices are small, and idle threads would spin.
+    # OpenVINO would import its model converter, which no command uses, and with that its telemetry.
+    sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
     try:
         app(prog_name="sitewatch")
     except SitewatchError as error:

@@ -21,7 +21,7 @@ REFRESH_SECONDS = 10.0
 """The whole picture is searched at least this often."""
 PASSED_UP = 5
 """The first chances to search only a sheet. Loading the network for one costs as much as they would save."""
-EAGER_SECONDS = 0.25
+EAGER_SECONDS = 0.45
 """For this long after someone enters an empty scene, the detector misses no chance, to confirm them soon."""
 
 

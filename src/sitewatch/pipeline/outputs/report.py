@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sitewatch.core.event import clock
 from sitewatch.core.files import write_whole
@@ -16,6 +15,8 @@ _TICK_STEPS = (1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600, 3 * 360
 
 
 def write_report(folder: Path, summary: Summary) -> None:
+    from jinja2 import Environment, PackageLoader, StrictUndefined  # Not needed before the first result.
+
     templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     templates.filters["clock"] = clock
     span = max(summary.seconds, 0.001)
