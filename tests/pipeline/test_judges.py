@@ -41,6 +41,11 @@ def test_what_only_the_second_look_sees_becomes_an_event_within_seconds():
     assert event.raised < 5
 
 
+def test_one_wavering_second_look_does_not_put_an_event_off_until_the_next_routine_check():
+    (event,), _, _ = watch(1, 10, lambda count: 0.9 * (count != 2))
+    assert event.raised < 6
+
+
 @pytest.mark.parametrize("people", [1, 20])
 def test_one_wrong_second_look_is_no_event(people):
     assert watch(people, 20, lambda count: 0.99 * (count == 1))[0] == []

@@ -27,6 +27,8 @@ SUSPECT = 0.6
 """The share of a threshold from which someone is no longer calm, and a second look is repeated."""
 CONFIRM_SECONDS, STALE_SECONDS = 0.7, 1.3
 """Such a look is due again after the first, and void after the second, so that one alone never makes an event."""
+DOUBT_SECONDS = 2.5
+"""After a second look over a threshold, looks are repeated for this long even if one clears, since they waver."""
 WORTH_IT, URGENT = 2.0, 10.0
 """Seconds unchecked times the root of the suspicion: what earns a routine check, and what may use the reserve."""
 HEAD_START = 0.3
@@ -55,6 +57,8 @@ class _Person:
     """When they last had a second look, or else were first seen."""
     due: float = -np.inf
     calm: bool = True
+    alarmed: float = -np.inf
+    """When a second look was last over a threshold."""
     second: np.ndarray | None = None
 
 
@@ -97,6 +101,8 @@ class CropJudge:
                 person.checked, person.second = time, model.second_look(crops[track])
             scores = model.combined(first, person.second)
             person.calm = model.alarm(scores) < SUSPECT
+            if person.checked == time and model.alarm(scores) >= 1:
+                person.alarmed = time
             person.due = time + (CALM_SECONDS if person.calm else LOOK_SECONDS)
             if person.calm or person.second is None or time - person.checked < STALE_SECONDS:
                 looks.append(Look(track.id, track.box, model.by_name(scores)))
@@ -106,7 +112,7 @@ class CropJudge:
         return min(time - person.checked + HEAD_START, FORGET_SECONDS) * max(self._model.suspicion(first), 1) ** 0.5
 
     def _may_check(self, person: _Person, urgency: float, time: float) -> bool:
-        if not person.calm:
+        if not person.calm or time - person.alarmed <= DOUBT_SECONDS:
             return time - person.checked >= CONFIRM_SECONDS and self._confirming.take(time)
         return urgency >= WORTH_IT and self._routine.take(time, leaving=0 if urgency >= URGENT else RESERVE)
 
