@@ -50,7 +50,7 @@ def doing(pattern, box=ON_THE_LEFT, **moment):
         ("####" + "." * 20 + "####", [("phone", 0, 1.5), ("phone", 12, 13.5)]),
         ("bbbbb", [("smoke", 0, 2)]),
         ("####bbbbb####", [("phone", 0, 6)]),
-        ("####bbbbbbb", [("phone", 0, 1.5), ("smoke", 2, 5)]),
+        ("####" + "b" * 10, [("phone", 0, 1.5), ("smoke", 2, 6.5)]),
     ],
 )
 def test_a_behaviour_must_persist_on_one_person_and_an_episode_is_one_event(pattern, expected):

@@ -69,7 +69,7 @@ class Analysis:
         self.monitor = MotionMonitor(normal, method, duration, self.notes.append)
         self.engine = RuleEngine(source, self.rules, camera.zones, behaviours.thresholds)
         self._latest: Result | None = None
-        self._bodies = Detections.empty().boxes
+        self._bodies, self._in_view = Detections.empty().boxes, set[int]()
 
     def step(self, percept: Percept, wall_clock: datetime | None, fault: str | None = None) -> Result:
         """`fault` says what is wrong with the picture."""
@@ -97,6 +97,12 @@ class Analysis:
     def _local(self, wall_clock: datetime | None) -> datetime | None:
         return wall_clock and wall_clock.astimezone(self._job.settings.timezone)
 
+    def _look_between(self, frame: Frame, people: Sequence[Track]) -> list[Look]:
+        """Between searches, crops are cut where the tracker expects those whom the last one found."""
+        if self._job.models.behaviours.whole_frame:
+            return []
+        return self._judge.look(frame, [person for person in people if person.id in self._in_view])
+
     def _analyse(self, percept: Percept, reading: Reading, wall_clock: datetime | None, fault: str | None) -> Result:
         frame, time, found, sightings = percept.frame, percept.frame.time, percept.found, None
         with self.stopwatch("tracking"):
@@ -106,9 +112,10 @@ class Analysis:
                 self._bodies = found.bodies
                 sightings = self._tracker.update(time, found.people, found.embeddings, found.credible)
             seen = [track for at, track in sightings or () if at == time]
+            self._in_view = {track.id for track in seen} if found else self._in_view
             people = self._tracker.tracks(time)
         with self.stopwatch("behaviours"):
-            looks = self._judge.look(frame, seen) if found else []
+            looks = self._judge.look(frame, seen) if found else self._look_between(frame, people)
         with self.stopwatch("motion scoring"):
             motion = self.monitor.score(reading, frame.size, people, self._bodies)
 

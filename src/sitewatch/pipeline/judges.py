@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from sitewatch.core.boxes import as_boxes
+from sitewatch.core.boxes import as_boxes, clip
 from sitewatch.core.crops import cut, upper_bodies
 from sitewatch.core.frame import Frame
 from sitewatch.core.observations import Look, Track
@@ -85,7 +85,8 @@ class CropJudge:
         for track in people:
             known.setdefault(track.id, _Person(time, time)).seen = time
         due = sorted((each for each in people if known[each.id].due <= time), key=lambda each: known[each.id].due)
-        boxes, crops, looks = as_boxes([track.box for track in due]), dict[Track, np.ndarray](), []
+        boxes = clip(as_boxes([track.box for track in due]), frame.size)
+        crops, looks = dict[Track, np.ndarray](), []
         for track, large, window in zip(due, large_enough(boxes), upper_bodies(boxes, frame.size), strict=True):
             if not large:
                 known[track.id].due = time + CALM_SECONDS

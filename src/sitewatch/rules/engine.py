@@ -20,7 +20,7 @@ PATIENCE = {
     "loiter": Patience(seconds=30, lapse=5, quiet=10),
     "camera": Patience(seconds=10, lapse=2, quiet=3),
 }
-RIVALLED = 2
+RIVALLED = 3
 """A behaviour must last this many times as long in someone who has an open event of another, which it may resemble."""
 HANDOVER_SECONDS = 2.0
 DOINGS = {"phone": "seems to be using a phone", "smoke": "seems to be smoking", "drink": "seems to be drinking"}
