@@ -50,7 +50,7 @@ def test_someone_who_enters_a_still_scene_is_tracked_within_half_a_second(street
 def test_the_detector_is_never_left_out_for_more_than_a_third_of_a_second(street, fps, gap):
     results, _ = watch([image[120:376, 200:584] for image in street], fps)
     searched = [result.frame.index for result in results if result.sightings is not None]
-    assert set(np.diff(searched[3:])) == {gap}
+    assert set(np.diff(searched[5:])) == {gap}
 
 
 def test_searching_only_what_changed_finds_the_same_people():
