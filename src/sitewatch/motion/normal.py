@@ -37,6 +37,8 @@ class Memory:
 
     def add(self, features: np.ndarray, method: Method, rng: np.random.Generator, horizon: float) -> None:
         """Each cell holds an even sample of about its latest `horizon` movements."""
+        if not features.any():
+            return
         rows, columns = np.nonzero(features.max(2) > method.still)
         seen = self.counts[rows, columns]
         slots = np.where(seen < SAMPLES_PER_CELL, seen, rng.integers(np.minimum(seen + 1, horizon).astype(np.int64)))
@@ -80,6 +82,8 @@ class Normal:
 
     def distances(self, features: np.ndarray, method: Method, walking: np.ndarray | float = 0.0) -> np.ndarray:
         """Per cell, how far its features are from normal."""
+        if not features.any():
+            return np.zeros(features.shape[:2], np.float32)
         gaps = features[:, :, None].astype(np.float32) - self.centres
         if not method.relative:
             return np.sqrt((gaps**2).sum(3).min(2))
