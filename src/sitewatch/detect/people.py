@@ -32,7 +32,7 @@ def load_people(path: Path, tiles: bool = False, engine: Engine | None = None) -
         threshold = card.thresholds[card.classes[index]]
     else:
         detector, threshold = ultralytics.UltralyticsDetector(file), ultralytics.THRESHOLD
-        on_sheets = None if any(file.input_shape[2:]) else ultralytics.UltralyticsDetector(file, canvas=SHEET)
+        on_sheets = None if tiles or any(file.input_shape[2:]) else ultralytics.UltralyticsDetector(file, canvas=SHEET)
     if tiles:
         return PeopleModel(Tiled(detector), threshold, file.sha256, None)
     return PeopleModel(detector, threshold, file.sha256, Sheets(on_sheets, detector.size) if on_sheets else None)
