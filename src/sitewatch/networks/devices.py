@@ -12,3 +12,17 @@ def device_called(name: str) -> torch.device:
     if name not in ("auto", *devices):
         raise SettingsError(f"this machine has no device {name}; it has {', '.join(devices)}")
     return torch.device(devices[0] if name == "auto" else name)
+
+
+def number_type(device: torch.device, precision: str) -> torch.dtype:
+    """`auto` is bfloat16 where the hardware has it. Emulated, it is slower than float32."""
+    if precision != "auto":
+        return getattr(torch, precision)
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+
+
+def autocast(device: torch.device, precision: str) -> torch.autocast:
+    mixed = (kind := number_type(device, precision)) != torch.float32
+    return torch.autocast(device.type, kind if mixed else None, mixed)

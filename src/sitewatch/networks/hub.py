@@ -7,6 +7,10 @@ from transformers.utils.logging import disable_progress_bar, set_verbosity_error
 
 from sitewatch.core.detections import Detections
 from sitewatch.core.errors import SettingsError
+from sitewatch.networks.devices import autocast
+
+MAX_ENLARGEMENT = 2
+"""A small picture is enlarged by at most this factor. More would cost time and show nothing new."""
 
 
 class HubDetector:
@@ -26,7 +30,13 @@ class HubDetector:
 
     @torch.no_grad()
     def __call__(self, image: np.ndarray, min_score: float) -> Detections:
-        given = self._processor(images=np.array(image), input_data_format="channels_last", return_tensors="pt")
-        (found,) = self._processor.post_process_object_detection(self._model(**given), min_score, [image.shape[:2]])
+        size = dict(self._processor.size)
+        if size.get("shortest_edge"):
+            size["shortest_edge"] = min(size["shortest_edge"], MAX_ENLARGEMENT * min(image.shape[:2]))
+        given = self._processor(np.array(image), size=size, input_data_format="channels_last", return_tensors="pt")
+        with autocast(torch.device("cpu"), "auto"):
+            outputs = self._model(**given)
+        outputs.logits, outputs.pred_boxes = outputs.logits.float(), outputs.pred_boxes.float()
+        (found,) = self._processor.post_process_object_detection(outputs, min_score, [image.shape[:2]])
         boxes = found["boxes"].numpy().clip(0, image.shape[1::-1] * 2).astype(np.float32)
         return Detections(boxes, found["scores"].numpy(), found["labels"].numpy())

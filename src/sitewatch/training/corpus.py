@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +47,7 @@ class Example:
     rebox: bool = False
     window: Box | None = None
     """The part of the file that is the example, if not all of it."""
+    model_labelled: bool = False
 
     def read(self) -> np.ndarray:
         image = read_image(self.image)
@@ -62,8 +64,9 @@ def read_corpus(recipe: Recipe) -> Corpus:
     train = [example for source in recipe.train for example in _read_source(source, recipe, "train")]
     val = [example for source in recipe.val for example in _read_source(source, recipe, "val")]
     if not recipe.val:
-        val = [example for example in train if held_out(example.image, recipe.holdout)]
-        train = [example for example in train if not held_out(example.image, recipe.holdout)]
+        for_validation = [not each.model_labelled and held_out(each.image, recipe.holdout) for each in train]
+        val = list(compress(train, for_validation))
+        train = [example for example, held in zip(train, for_validation, strict=True) if not held]
     if not train or not val:
         raise SettingsError(f"too few pictures: {len(train)} to train on and {len(val)} to validate on")
     return Corpus(_balanced(train) if recipe.balance else train, val)
@@ -99,12 +102,13 @@ def _read_source(source: Source, recipe: Recipe, split: str) -> list[Example]:
     every = np.arange(len(recipe.classes))
 
     examples = []
-    parts: list[tuple[Sample, Box | None]] = [(sample, None) for sample in dataset.samples]
+    samples = [_ignoring_doubts(sample, source.trusted_from) for sample in dataset.samples]
+    parts: list[tuple[Sample, Box | None]] = [(sample, None) for sample in samples]
     if source.crops:
-        parts = [crop for sample in dataset.samples for crop in _crops(sample, source.crops)]
+        parts = [crop for sample in samples for crop in _crops(sample, source.crops)]
     elif source.find_people:
         people = load_people(assets.PEOPLE)
-        parts = [crop for sample in dataset.samples for crop in _found_crops(sample, people)]
+        parts = [crop for sample in samples for crop in _found_crops(sample, people)]
     for sample, window in parts:
         unlabelled = [replace(each, name=name) for each in sample.of_class(UNLABELLED).labels for name in pairs]
         sample = replace(sample, labels=[each for each in (*sample.labels, *unlabelled) if each.name in ours])
@@ -115,8 +119,16 @@ def _read_source(source: Source, recipe: Recipe, split: str) -> list[Example]:
         presence = np.where(known & ~doubtful, present, np.nan)
         truth = Truth(sample.boxes, classes, sample.ignored, known & ~tagged, presence)
         weight = source.weight * (1 if present.any() else recipe.empty_weight)
-        examples.append(Example(sample.image, sample.size, truth, weight, source.rebox, window))
+        examples.append(Example(sample.image, sample.size, truth, weight, source.rebox, window, source.trusted_from > 0))
     return examples
+
+
+def _ignoring_doubts(sample: Sample, trusted_from: float) -> Sample:
+    labels = [
+        replace(label, ignored=True) if label.score is not None and label.score < trusted_from else label
+        for label in sample.labels
+    ]
+    return replace(sample, labels=labels)
 
 
 def _crops(sample: Sample, person: str) -> Iterator[tuple[Sample, Box]]:

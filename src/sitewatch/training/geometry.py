@@ -72,6 +72,8 @@ def _warped(scene: Scene, canvas: Size, long_side: float, settings: Augmentation
         middle = np.where(size * scales > canvas, near.clip(size / 2 - slack, size / 2 + slack), middle)
 
     tilt = math.radians(rng.uniform(-settings.rotate, settings.rotate))
+    if settings.turn and rng.random() < settings.turn:
+        tilt = rng.choice([-1, 1]) * rng.triangular(0, math.pi / 2, math.pi)  # Most often near a quarter turn.
     mirror = [-1 if rng.random() < settings.mirror else 1, 1]
     linear = np.array([[math.cos(tilt), -math.sin(tilt)], [math.sin(tilt), math.cos(tilt)]]) * scales * mirror
     shift = np.array(canvas) / 2 - linear @ middle

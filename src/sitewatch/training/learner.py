@@ -10,6 +10,7 @@ from torch import Tensor
 
 from sitewatch.core.errors import SitewatchError
 from sitewatch.networks.detector import Detector
+from sitewatch.networks.devices import autocast, number_type
 from sitewatch.networks.imagenet import ImageNetBackbone
 from sitewatch.training.batches import Batch, as_input
 from sitewatch.training.loss import detection_loss
@@ -25,20 +26,6 @@ def rate_share(step: int, steps: int, final: float, decay: str = "cosine") -> fl
     if decay == "step":
         return warm_up * final ** (10 * step // steps / 9)
     return warm_up * (final + (1 - final) * (1 + math.cos(math.pi * step / steps)) / 2)
-
-
-def number_type(device: torch.device, precision: str) -> torch.dtype:
-    """`auto` is bfloat16 where the hardware has it. Emulated, it is slower than float32."""
-    if precision != "auto":
-        return getattr(torch, precision)
-    if device.type == "cuda":
-        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
-    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
-
-
-def autocast(device: torch.device, precision: str) -> torch.autocast:
-    mixed = (kind := number_type(device, precision)) != torch.float32
-    return torch.autocast(device.type, kind if mixed else None, mixed)
 
 
 class Learner:

@@ -40,6 +40,8 @@ class Source(Settings):
     """Its pictures are whole scenes. The examples are then the upper bodies that the shipped detector finds."""
     rebox: bool = False
     """Its boxes follow another convention than the model's, so the teacher draws them again."""
+    trusted_from: Chance = 0
+    """For a model's labels: a box with a lower score is ignored, so it is neither a target nor background."""
     weight: PositiveFloat = 1
     """How often its pictures are drawn, against those of other sources."""
     credit: str = ""
@@ -76,6 +78,8 @@ class Augmentation(Settings):
     stretch: Chance = 0.15
     rotate: float = Field(default=0, ge=0, le=45)
     """The greatest tilt, in degrees."""
+    turn: Chance = 0
+    """The chance of a turn by any angle in place of a tilt, which shows people lying down."""
     mirror: Chance = 0.5
     colour: Chance = 1
     grey: Chance = 0.1
