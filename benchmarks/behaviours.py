@@ -6,9 +6,9 @@ from harness import DATA, detect
 from sitewatch.cli.terminal import table
 from sitewatch.core.boxes import as_boxes
 from sitewatch.core.detections import Detections
-from sitewatch.labels import read_labels
-from sitewatch.metrics.precision import precision_curve
-from sitewatch.metrics.roc import Roc, threshold_passing
+from sitewatch.datasets.reading import read_labels
+from sitewatch.evaluation.metrics.precision import precision_curve
+from sitewatch.evaluation.metrics.roc import Roc, threshold_passing
 
 FOLDERS = {"drink": ["drinking"], "phone": ["phoning", "texting_message"], "smoke": ["smoking"]}
 INNOCENT = ["applauding", "waving_hands", "reading"]
@@ -21,9 +21,9 @@ folders = np.array([path.parent.name for path in found])
 rows = []
 for kind, names in FOLDERS.items():
     scores = np.array([(line["behaviours"] or {}).get(kind, 0) for line in found.values()])
-    guilty = np.isin(folders, names)
-    recall = (scores[guilty] > threshold_passing(scores[np.isin(folders, INNOCENT)], 0.02)).mean()
-    rows.append((kind, 100 * Roc.of(scores[guilty], scores[~guilty]).area, 100 * recall))
+    positive = np.isin(folders, names)
+    recall = (scores[positive] > threshold_passing(scores[np.isin(folders, INNOCENT)], 0.02)).mean()
+    rows.append((kind, 100 * Roc.of(scores[positive], scores[~positive]).area, 100 * recall))
 table(("actions-val", "AUC", "recall at 2%"), rows)
 
 found = detect(DATA / "behaviour/boxes/dms/valid/images")

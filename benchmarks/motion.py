@@ -3,7 +3,7 @@
 from harness import DATA, EXTRA, evaluate, json_lines, scratch, sitewatch
 
 from sitewatch.cli.terminal import table
-from sitewatch.labels.timelines import read_abnormal_frames
+from sitewatch.datasets.timelines import read_abnormal_frames
 
 FPS = {"umn-1": 30, "umn-2": 30, "ucsd-ped2": 10}
 

@@ -8,7 +8,7 @@ import numpy as np
 from harness import scratch, sitewatch
 
 from sitewatch.cli.terminal import table
-from sitewatch.labels import read_labels
+from sitewatch.datasets.reading import read_labels
 
 
 def write_pictures(folder: Path, count: int) -> None:

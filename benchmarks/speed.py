@@ -25,7 +25,7 @@ from harness import DATA, EXTRA, PEER, evaluate, scratch, sitewatch
 import sitewatch as api
 from sitewatch import assets
 from sitewatch.cli.terminal import table
-from sitewatch.detect.runtime import ModelFile
+from sitewatch.inference.model_file import ModelFile
 from sitewatch.video.decoding import Decoder
 from sitewatch.video.source import find_sources
 
@@ -196,7 +196,7 @@ def size_x(name: str = "auto") -> None:
 
     from sitewatch.networks.devices import device_called
     from sitewatch.networks.presets import NetworkSpec
-    from sitewatch.training.learner import autocast
+    from sitewatch.networks.devices import autocast
 
     device = device_called(name)
     network = TypeAdapter(NetworkSpec).validate_python("tacr-x").build(4).eval()

@@ -3,9 +3,9 @@
 import uuid
 from datetime import UTC, datetime, timedelta
 
-from sitewatch.core.footage import Shot
+from sitewatch.core.footage import Snapshot
 from sitewatch.store import events
-from sitewatch.store.evidence import Evidence
+from sitewatch.store.evidence_files import EvidenceFiles
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
 
@@ -15,5 +15,5 @@ def add_event(store, minutes=0, receivers=(), picture=None, **values):
     usual = {"camera": "yard", "kind": "zone", "reason": "Person 1 entered", "start": start, "end": start}
     event = events.record(store, uuid.uuid4().hex, usual | values, receivers)
     if picture:
-        Evidence(store, event).add_shot(Shot(start, picture, picture, (768, 576), values.get("box"), []))
+        EvidenceFiles(store, event).add_snapshot(Snapshot(start, picture, picture, (768, 576), values.get("box"), []))
     return events.by_id(store, event.id)

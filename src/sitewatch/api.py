@@ -1,26 +1,53 @@
 """The main jobs as Python calls. `None` for a model means the shipped one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
+from sitewatch.analysis.calibration import Calibration
+from sitewatch.analysis.result import Classification, FrameResult
+from sitewatch.config.site import Site
+from sitewatch.core.boxes import Box
 from sitewatch.core.errors import InputError
-from sitewatch.core.images import read_image
-from sitewatch.pipeline.analysis import Result
-from sitewatch.pipeline.calibration import Calibration
-from sitewatch.pipeline.job import Job, JobSettings
-from sitewatch.pipeline.models import Models, people_for_video
-from sitewatch.pipeline.site import ModelPaths
-from sitewatch.pipeline.site_file import SiteFile
-from sitewatch.pipeline.stills import Still, examine
-from sitewatch.pipeline.watcher import Watcher
-from sitewatch.rules.camera import Camera
-from sitewatch.video.reader import Reader
+from sitewatch.core.frame import Frame
+from sitewatch.core.scene import Scene, Track
+from sitewatch.events.event import Event
+from sitewatch.files.images import read_image
+from sitewatch.inference.pool import ModelChoice, ModelPool
+from sitewatch.inference.stills import Still, examine
+from sitewatch.runs.batch import WatchOptions, opened
 from sitewatch.video.source import DEFAULT_SEQUENCE_FPS, find_sources
 
 PathLike = str | Path
+
+
+@dataclass(frozen=True)
+class Motion:
+    score: float
+    threshold: float
+    box: Box | None
+    """The most unusual region."""
+    scope: str
+    """Local or global."""
+    heat: np.ndarray | None = field(repr=False)
+    """A small array over the picture, with score against threshold on the unusual pixels and 0 elsewhere."""
+
+
+@dataclass(frozen=True)
+class Result:
+    """One frame of the source, with all that is known at that moment."""
+
+    frame: Frame
+    people: Sequence[Track]
+    looks: Sequence[Classification]
+    motion: Motion | None
+    ongoing: Sequence[Event]
+    events: Sequence[Event]
+    notes: Sequence[str]
+    scene: Scene = field(repr=False)
 
 
 def watch(
@@ -36,23 +63,16 @@ def watch(
     fps: float = DEFAULT_SEQUENCE_FPS,
     seconds: float | None = None,
 ) -> Iterator[Result]:
-    """A result for each frame of a video, folder, stream URL or webcam. Nothing is written to disk."""
+    """Gives a result for each frame of a video, folder, stream URL or webcam. Nothing is written to disk."""
     sources = find_sources(str(source), fps)
-    site_file = SiteFile(Path(site), camera) if site else None
-    named = site_file.models if site_file else ModelPaths()
-    models = _models(people or named.people or people_for_video(), behaviours or named.behaviours, tiles)
-    settings = JobSettings(
-        motion=Path(motion) if motion else None,
-        min_score=min_score,
-        timezone=site_file.site.timezone if site_file else None,
-        seconds=seconds,
-    )
-    job = Job.load(settings, models)
+    settings = Site.load(_path(site), camera if site else None, _path(behaviours))
+    choice = ModelChoice(_path(people) or settings.models.people, settings.models.behaviours, None, tiles)
+    models = _models(replace(choice, min_score=min_score), video=True)
     for each in sources:
-        if each.live:
-            job.warm_up()
-        with Reader(each) as reader:
-            yield from Watcher(reader, job, site_file.camera_of(each) if site_file else Camera())
+        config = settings.camera(settings.camera_id_of(each), live=each.live, motion=_path(motion))
+        with opened(each, config, models, WatchOptions(seconds=seconds)) as (reader, pipeline):
+            results = pipeline.run(reader, recording=not reader.live)
+            yield from _live_results(results) if reader.live else _one_for_each_frame(results)
 
 
 def detect_image(
@@ -63,16 +83,16 @@ def detect_image(
     min_score: float | None = None,
     tiles: bool = False,
 ) -> Still:
-    """People and behaviours in a picture file, or in an RGB array."""
+    """Finds people and behaviours in a picture file, or in an RGB array."""
     if not isinstance(image, np.ndarray):
         image = read_image(Path(image))
     if image.ndim != 3 or image.shape[2] != 3 or image.dtype != np.uint8 or not image.size:
         raise InputError(f"a picture is a uint8 array of (height, width, 3), not {image.dtype} of {image.shape}")
-    return examine(image, _models(people, behaviours, tiles), min_score)
+    return examine(image, _models(ModelChoice(_path(people), _path(behaviours), tiles=tiles), video=False), min_score)
 
 
 def calibrate(*videos: PathLike, out: PathLike, seconds: float | None = None) -> None:
-    """Learn one camera's normal motion, and write the file that `watch` takes as `motion`."""
+    """Learns one camera's normal motion, and writes the file that `watch` takes as `motion`."""
     sources = [source for video in videos for source in find_sources(video)]
     calibration = Calibration("default", len(sources), seconds)
     for source in sources:
@@ -80,12 +100,48 @@ def calibrate(*videos: PathLike, out: PathLike, seconds: float | None = None) ->
     calibration.model().write(Path(out))
 
 
-def _models(people: PathLike | None, behaviours: PathLike | None, tiles: bool) -> Models:
-    changed = tuple(Path(path).stat().st_mtime_ns for path in (people, behaviours) if path and Path(path).exists())
-    return _loaded(people, behaviours, tiles, changed)
+def _live_results(results: Iterable[FrameResult]) -> Iterator[Result]:
+    """While a camera is offline, its last frame comes again, but only to bring events."""
+    for result in results:
+        if result.frame and (result.new_frame or result.ongoing or result.ended or result.notes):
+            yield _public(result)
+
+
+def _one_for_each_frame(results: Iterable[FrameResult]) -> Iterator[Result]:
+    """Holds each result of a recording back by one, so that the last frame's can bring the events that end with it."""
+    held: Result | None = None
+    for result in results:
+        if result.new_frame:
+            if held:
+                yield held
+            held = _public(result)
+        elif held:
+            yield replace(held, ongoing=(), events=[*held.events, *result.ended], notes=[*held.notes, *result.notes])
+
+
+def _public(result: FrameResult) -> Result:
+    assert result.frame
+    scene = result.scene
+    motion = None
+    if reading := result.motion:
+        threshold = scene.signal("motion").threshold
+        motion = Motion(reading.score or 0.0, threshold, reading.box, reading.label or "local", reading.heat)
+    people = list(scene.tracks)
+    return Result(
+        result.frame, people, result.classifications, motion, result.ongoing, result.ended, result.notes, scene
+    )
+
+
+def _path(given: PathLike | None) -> Path | None:
+    return Path(given) if given else None
+
+
+def _models(choice: ModelChoice, video: bool) -> ModelPool:
+    files = (path for path in (choice.people, choice.behaviours) if path and path.exists())
+    return _loaded(choice, video, tuple(path.stat().st_mtime_ns for path in files))
 
 
 @lru_cache(maxsize=1)
-def _loaded(people: PathLike | None, behaviours: PathLike | None, tiles: bool, changed: tuple[int, ...]) -> Models:
-    """Kept between calls, until other files are named or the files change."""
-    return Models.load(people, behaviours, tiles)
+def _loaded(choice: ModelChoice, video: bool, changed: tuple[int, ...]) -> ModelPool:
+    """Keeps the models between calls, until other files are named or the files change."""
+    return ModelPool(choice, video)

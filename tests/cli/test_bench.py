@@ -2,7 +2,7 @@ import re
 
 from footage import write_video
 
-from sitewatch.core.machine import usable_cores
+from sitewatch.system.machine import usable_cores
 
 
 def test_bench_counts_the_cameras_from_the_cost_of_the_stages(cli, street, tmp_path):

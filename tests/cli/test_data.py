@@ -12,11 +12,11 @@ from PIL import Image
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from sitewatch.core.images import read_image
+from sitewatch.files.images import read_image
 from sitewatch.core.sample import Label
-from sitewatch.labels import read_labels
-from sitewatch.labels.merging import merge
-from sitewatch.pipeline.finders import load_finder
+from sitewatch.datasets.reading import read_labels
+from sitewatch.datasets.merging import merge
+from sitewatch.inference.named_detector import load_detector
 
 
 def write_csv(folder, pictures):
@@ -160,7 +160,7 @@ def test_eval_boxes_agrees_with_pycocotools_and_compares_models(cli, tmp_path, d
 
     coco = COCO(tmp_path / "set/labels.json")
     (person,) = coco.getCatIds(["person"])
-    results, finder = [], load_finder("people")
+    results, finder = [], load_detector("people")
     for name, image_id in ids.items():
         found = finder.detect(read_image(tmp_path / "set" / name), 0.001)
         for (x1, y1, x2, y2), score in zip(found.boxes.tolist(), found.scores.tolist(), strict=True):

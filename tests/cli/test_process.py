@@ -13,7 +13,7 @@ import pytest
 from footage import events_in, played, rows_in
 
 from sitewatch import assets
-from sitewatch.labels.mot import read_mot
+from sitewatch.datasets.formats.mot import read_mot
 
 WATCH = [sys.executable, "-m", "sitewatch", "watch", assets.DEMO_CLIP, "--out", "out", "--no-second-look"]
 

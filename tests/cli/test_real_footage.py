@@ -10,7 +10,7 @@ from PIL import Image
 
 import sitewatch
 from sitewatch.cli import app
-from sitewatch.pipeline.finished import FinishedRun
+from sitewatch.runs.reading import StoredRun
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +72,7 @@ def test_texting_is_an_event_and_typing_is_none(data, clip, kinds):
 
 def test_a_replay_under_the_same_thresholds_gives_the_same_events(panic, drink):
     for folder in (panic / "umn01", drink / "drink-seated"):
-        run = FinishedRun(folder)
+        run = StoredRun(folder)
         assert [astuple(event)[:5] for event in run.replayed({})] == [astuple(event)[:5] for event in run.events]
 
 
@@ -81,7 +81,7 @@ def test_eval_motion_scores_frames_and_regions(cli, tmp_path, panic):
     (tmp_path / "frames.csv").write_text(
         "clip,frame,abnormal\n" + "".join(f"umn01,{n},{a}\n" for n, a in frames.items())
     )
-    x1, y1, x2, y2 = FinishedRun(panic / "umn01").motion[320][1].box
+    x1, y1, x2, y2 = StoredRun(panic / "umn01").motion[320][1].box
     regions = f"clip,frame,x,y,width,height\numn01,320,{x1},{y1},{x2 - x1},{y2 - y1}\numn01,330,0,0,2,2\n"
     (tmp_path / "regions.csv").write_text(regions)
     scores = figures(

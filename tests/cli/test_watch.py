@@ -9,7 +9,7 @@ from PIL import Image
 
 import sitewatch
 from sitewatch.core.boxes import iou
-from sitewatch.labels.mot import read_mot
+from sitewatch.datasets.formats.mot import read_mot
 
 QUICK = ("--out", "out", "--no-second-look")
 EVERYWHERE = [[0, 0], [1, 0], [1, 1], [0, 1]]

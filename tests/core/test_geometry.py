@@ -6,7 +6,7 @@ import pytest
 from sitewatch.core.assignment import cheapest_pairs
 from sitewatch.core.boxes import as_boxes, from_centres, inside, iou, nms
 from sitewatch.core.crops import cut, upper_bodies
-from sitewatch.core.event import clock
+from sitewatch.core.timecode import timecode
 from sitewatch.core.letterbox import Letterbox
 
 
@@ -70,4 +70,4 @@ def test_the_crop_is_the_top_of_a_standing_person_and_all_of_a_close_up():
 
 
 def test_clock():
-    assert [clock(seconds) for seconds in (0, 59.97, 65.3, 7265.3)] == ["0:00.0", "1:00.0", "1:05.3", "2:01:05.3"]
+    assert [timecode(seconds) for seconds in (0, 59.97, 65.3, 7265.3)] == ["0:00.0", "1:00.0", "1:05.3", "2:01:05.3"]

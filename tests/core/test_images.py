@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from sitewatch.core.errors import InputError
-from sitewatch.core.images import files_under, read_image, read_size
+from sitewatch.files.images import files_under, read_image, read_size
 
 GREY = np.tile(np.linspace(20, 230, 48).astype(np.uint8), (32, 1))
 RGB = Image.fromarray(GREY).convert("RGB")

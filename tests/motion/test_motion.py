@@ -10,15 +10,15 @@ from safetensors.numpy import save_file
 from sitewatch.core.boxes import as_boxes, iou
 from sitewatch.core.errors import SettingsError
 from sitewatch.core.frame import Frame
-from sitewatch.core.images import size_of
+from sitewatch.core.boxes import size_of
 from sitewatch.motion import monitor
 from sitewatch.motion.features import directed_speeds, influence_map
 from sitewatch.motion.flow import FlowMeter
-from sitewatch.motion.model import Lesson, MotionModel
+from sitewatch.motion.model import TrainingBuffer, MotionModel
 from sitewatch.motion.monitor import MotionMonitor
 from sitewatch.motion.sensor import MotionSensor
-from sitewatch.rules.camera import Rule
-from sitewatch.rules.engine import Moment, RuleEngine
+from sitewatch.config.camera import Rule
+from sitewatch.events.engine import Moment, RuleEngine
 
 
 def frame_of(image, time):
@@ -26,10 +26,10 @@ def frame_of(image, time):
 
 
 def learn(frames, method="default"):
-    sensor, lesson = MotionSensor(method), Lesson(method)
+    sensor, buffer = MotionSensor(method), TrainingBuffer(method)
     for index, image in enumerate(frames):
-        lesson.add(sensor.read(frame_of(image, index / 10)))
-    return lesson.model("yard.motion")
+        buffer.add(sensor.read(frame_of(image, index / 10)))
+    return buffer.model("yard.motion")
 
 
 @pytest.fixture(scope="module")

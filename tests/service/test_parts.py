@@ -9,20 +9,20 @@ from footage import played
 from records import NOON
 
 from sitewatch.core.frame import Frame
-from sitewatch.core.observations import Track
-from sitewatch.pipeline.analysis import Result
-from sitewatch.pipeline.job import JobSettings
-from sitewatch.pipeline.site import Receiver, Retention
-from sitewatch.pipeline.site_file import SiteFile
-from sitewatch.rules.camera import Camera
-from sitewatch.rules.engine import Moment, RuleEngine
-from sitewatch.service.clips import spool_folder
+from sitewatch.core.scene import Track
+from sitewatch.analysis.pipeline import Result
+from sitewatch.analysis.job import JobSettings
+from sitewatch.config.site import Receiver, Retention
+from sitewatch.config.site_file import SiteFile
+from sitewatch.config.camera import Camera
+from sitewatch.events.engine import Moment, RuleEngine
+from sitewatch.evidence.clips import spool_folder
 from sitewatch.service.housekeeping import FULL_DISK, Housekeeping
-from sitewatch.service.plan import Plan
+from sitewatch.service.messages import WorkerConfig
 from sitewatch.service.recorder import Recorder
 from sitewatch.service.settings import SiteSettings
 from sitewatch.store import evidence, outbox, search
-from sitewatch.store.evidence import Evidence
+from sitewatch.store.evidence_files import EvidenceFiles
 from sitewatch.store.schema import Drawing
 
 EVERYWHERE = [[0, 0], [1, 0], [1, 1], [0, 1]]
@@ -36,7 +36,7 @@ def record_a_visit(store, street):
         "fire": Receiver(url="", kinds="smoke"),
         "gate": Receiver(url="", cameras="gate"),
     }
-    plan = Plan("yard", None, camera, JobSettings(timezone=UTC), receivers, store.folder, store.url, 1)
+    plan = WorkerConfig("yard", None, camera, JobSettings(timezone=UTC), receivers, store.folder, store.url, 1)
     spool_folder(store).mkdir()
     recorder = Recorder(
         plan, store, {}, {}, lambda time: NOON + timedelta(seconds=time), lambda now, _: now.frame.image
@@ -60,8 +60,8 @@ def test_a_clip_runs_from_five_seconds_before_the_start_to_five_after_the_end(st
     )
     assert (start, end, 13 <= clip_start <= 15, clip_end) == (20, 32, True, 37)
     assert (event.open, event.rule, event.people) == (False, "loiter, for 8 s", [[7, 0.25, 0.25, 0.5, 1]])
-    assert played(Evidence(store, event).clip)[-1] == pytest.approx(clip_end - clip_start)
-    assert event.bytes == sum(file.stat().st_size for file in Evidence(store, event).folder.iterdir())
+    assert played(EvidenceFiles(store, event).clip)[-1] == pytest.approx(clip_end - clip_start)
+    assert event.bytes == sum(file.stat().st_size for file in EvidenceFiles(store, event).folder.iterdir())
     assert (outbox.waiting(store), list(spool_folder(store).iterdir())) == ({"all": 1}, [])
 
 

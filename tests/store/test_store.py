@@ -12,7 +12,7 @@ from sqlalchemy import inspect, text
 from sitewatch.core.errors import SettingsError, StoreError
 from sitewatch.store import accounts, events, log, outbox, retention, search
 from sitewatch.store.database import Store
-from sitewatch.store.evidence import Evidence
+from sitewatch.store.evidence_files import EvidenceFiles
 from sitewatch.store.schema import Table, now
 
 
@@ -82,10 +82,10 @@ def test_retention_by_age_spares_held_open_and_newly_stored_events(store):
     old = {"stored": now() - timedelta(days=31), "picture": b"jpeg", "receivers": ["mail"]}
     gone, *kept = (add_event(store, **old | each) for each in ({}, {"held": True}, {"open": True}, {"stored": now()}))
     retention.forget_old_events(store, timedelta(days=30), camera="demo")
-    assert Evidence(store, gone).picture.exists()
+    assert EvidenceFiles(store, gone).picture.exists()
     retention.forget_old_events(store, timedelta(days=30))
     assert {event.id for event in search.find(store, search.Filter(), 9)} == {event.id for event in kept}
-    assert [Evidence(store, event).folder.exists() for event in (gone, *kept)] == [False, True, True, True]
+    assert [EvidenceFiles(store, event).folder.exists() for event in (gone, *kept)] == [False, True, True, True]
     assert outbox.waiting(store) == {"mail": 3}
 
 
@@ -99,7 +99,7 @@ def test_retention_by_size_takes_the_oldest_evidence_and_leaves_its_events(store
 def test_a_hold_that_comes_while_retention_runs_wins(store):
     event = add_event(store, picture=b"jpeg")
     events.review(store, event.id, "ann", {"held": True})
-    assert (Evidence(store, event).remove(), Evidence(store, event).picture.exists()) == (False, True)
+    assert (EvidenceFiles(store, event).remove(), EvidenceFiles(store, event).picture.exists()) == (False, True)
 
 
 def test_passwords_logins_and_tokens(store):

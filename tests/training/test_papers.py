@@ -9,12 +9,12 @@ import torch
 import yaml
 from shapes import write_recipe
 
-from sitewatch.training.ablation import Ablation, Row
+from sitewatch.training.ablation import Ablation, Variant
 from sitewatch.training.batches import Batches
 from sitewatch.training.corpus import read_corpus
-from sitewatch.training.learner import Learner, rate_share
+from sitewatch.training.trainer import Trainer, rate_share
 from sitewatch.training.recipe import read_recipe
-from sitewatch.training.team import Team
+from sitewatch.training.process_group import ProcessGroup
 
 CPU = torch.device("cpu")
 
@@ -24,7 +24,7 @@ def unchanged_by_a_step(recipe):
     torch.manual_seed(0)
     network = recipe.network.build(len(recipe.classes))
     before = {name: parameter.detach().clone() for name, parameter in network.named_parameters()}
-    losses = Learner(network, recipe, 1, Team(CPU)).learn(Batches(read_corpus(recipe).train, recipe)[0])
+    losses = Trainer(network, recipe, 1, ProcessGroup(CPU)).learn(Batches(read_corpus(recipe).train, recipe)[0])
     assert np.isfinite(list(losses.values())).all()
     return [name for name, parameter in network.named_parameters() if torch.equal(parameter, before[name])], before
 
@@ -102,7 +102,7 @@ def test_a_study_trains_each_row_and_seed_once_and_prints_the_table(cli, tmp_pat
     [((53, 54), "higher with every seed"), ((51, 60), "within the spread"), ((40, 49), "lower with every seed")],
 )
 def test_a_change_counts_only_if_it_is_beyond_the_seeds_spread(scores, verdict):
-    base, row = (Row("", [{"phone": score} for score in each]) for each in ((50, 52), scores))
+    base, row = (Variant("", [{"phone": score} for score in each]) for each in ((50, 52), scores))
     assert row.verdict(base) == verdict
 
 

@@ -12,15 +12,15 @@ from shapes import picture, write_recipe, write_shapes
 from sitewatch import assets
 from sitewatch.core.boxes import as_boxes, iou
 from sitewatch.core.errors import SettingsError
-from sitewatch.detect.appearance import AppearanceModel
-from sitewatch.detect.behaviours import BehaviourModel
-from sitewatch.pipeline.finders import load_finder
+from sitewatch.inference.appearance import AppearanceModel
+from sitewatch.inference.behaviours import BehaviourModel
+from sitewatch.inference.named_detector import load_detector
 from sitewatch.training import export as exporting
 from sitewatch.training import run as running
 from sitewatch.training.export import export
 from sitewatch.training.recipe import read_recipe
 from sitewatch.training.run import Run
-from sitewatch.training.weights import read_network, read_tensors
+from sitewatch.inference.torch_weights import read_network, read_tensors
 
 CPU = torch.device("cpu")
 
@@ -94,7 +94,7 @@ def test_an_export_that_disagrees_with_torch_is_not_written(cli, trained, monkey
 def test_an_int8_export_finds_the_same_and_one_that_loses_too_much_is_refused(cli, trained, monkeypatch, tmp_path):
     assert "in floats" in cli("export", trained / "run", "--int8", "--max-loss", 5, "--out", "int8.onnx").out
     image = picture(np.random.default_rng(99))[0]
-    exact, rounded = (load_finder(str(path)).detect(image, 0.2) for path in (trained / "shapes.onnx", "int8.onnx"))
+    exact, rounded = (load_detector(str(path)).detect(image, 0.2) for path in (trained / "shapes.onnx", "int8.onnx"))
     assert (rounded.classes[0], rounded.scores[0]) == (exact.classes[0], pytest.approx(exact.scores[0], abs=0.1))
     assert iou(exact.boxes[:1], rounded.boxes[:1]) > 0.85
     assert "quantised" in cli("train", trained / "data.yaml", "--from", "int8.onnx", "--out", "run").err

@@ -15,11 +15,11 @@ from programs import eventually, free_port
 from records import NOON
 
 from sitewatch.core.frame import Frame
-from sitewatch.video.condition import Condition
-from sitewatch.video.feed import Feed
+from sitewatch.analysis.analyzers.tamper import Condition
+from sitewatch.video.capture import Capture
 from sitewatch.video.masks import masked
 from sitewatch.video.source import find_sources
-from sitewatch.video.tape import Spool, Tape
+from sitewatch.evidence.spool import Spool, PreRollBuffer
 
 LEFT = [(0, 0), (0.5, 0), (0.5, 1), (0, 1)]
 
@@ -30,7 +30,7 @@ def small(street):
 
 
 def test_a_file_loops_in_real_time_at_the_rate_asked_for(tmp_path, small):
-    with closing(Feed(*find_sources(write_video(tmp_path / "a.mp4", small[:14], fps=7)), fps=5, depth=99)) as feed:
+    with closing(Capture(*find_sources(write_video(tmp_path / "a.mp4", small[:14], fps=7)), fps=5, depth=99)) as feed:
         frames = [feed.take(timeout=30) for _ in range(20)]
         assert frames[-1].time <= feed.now + 0.01
     assert (feed.fault, feed.dropped) == (None, 0)
@@ -38,7 +38,7 @@ def test_a_file_loops_in_real_time_at_the_rate_asked_for(tmp_path, small):
 
 
 def test_a_camera_that_refuses_is_offline_and_gives_no_frame():
-    with closing(Feed(*find_sources(f"rtsp://me:hunter2@127.0.0.1:{free_port()}/live"))) as feed:
+    with closing(Capture(*find_sources(f"rtsp://me:hunter2@127.0.0.1:{free_port()}/live"))) as feed:
         assert (eventually(lambda: feed.fault), feed.take(timeout=0.3)) == ("Connection refused", None)
 
 
@@ -74,7 +74,7 @@ def test_overlapping_masks_are_both_black_and_the_rest_is_untouched(small):
 
 
 def test_whatever_a_kill_leaves_of_a_spool_makes_a_clip_that_plays(tmp_path, small):
-    tape, spool, rng = Tape((192, 144), 5), Spool(tmp_path / "whole"), random.Random(0)
+    tape, spool, rng = PreRollBuffer((192, 144), 5), Spool(tmp_path / "whole"), random.Random(0)
     for index in range(100):
         image = small[index % 20] if index < 90 else small[0][:100]  # A new frame size must not matter.
         tape.add(image, index / 5, NOON + timedelta(seconds=index / 5), [[index, 0, 0, 1, 1]], keep=8)

@@ -10,7 +10,7 @@ import pytest
 from footage import events_in, rows_in
 
 from sitewatch.core.errors import InputError
-from sitewatch.draw.overlay import jpeg
+from sitewatch.files.images import jpeg
 from sitewatch.video import decoding
 from sitewatch.video.reader import Reader
 from sitewatch.video.source import find_sources, without_secrets

@@ -17,15 +17,15 @@ from PIL import Image
 from records import add_event
 
 from sitewatch.cli import app
-from sitewatch.draw.overlay import jpeg
+from sitewatch.files.images import jpeg
 from sitewatch.service.settings import SiteSettings
-from sitewatch.service.station import Station
+from sitewatch.service.service import Service
 from sitewatch.store import accounts
 from sitewatch.store.database import Store
 from sitewatch.store.schema import now
 from sitewatch.training.corpus import read_corpus
 from sitewatch.training.recipe import read_recipe
-from sitewatch.training.weights import start_from
+from sitewatch.inference.torch_weights import start_from
 from sitewatch.web import create_app
 
 HOSTILE = '<img src=x onerror="alert(1)">'
@@ -49,9 +49,9 @@ def store(tmp_path):
 
 @pytest.fixture
 def stranger(store, results):
-    station = Station(SiteSettings.read(results / "site.yaml"), store, "http://testserver")
+    service = Service(SiteSettings.read(results / "site.yaml"), store, "http://testserver")
     accounts.add(store, "ann", "correct horse")
-    return TestClient(create_app(station), follow_redirects=False)
+    return TestClient(create_app(service), follow_redirects=False)
 
 
 @pytest.fixture

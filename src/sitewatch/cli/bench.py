@@ -21,17 +21,17 @@ def bench(
     device: options.Device = "cpu",
 ) -> None:
     """Measure how many cameras this machine holds. Run it while the machine is idle."""
-    from sitewatch.core.machine import usable_cores
-    from sitewatch.pipeline.job import JobSettings
+    from sitewatch.inference.pool import ModelChoice
     from sitewatch.service.capacity import measure
+    from sitewatch.system.machine import usable_cores
     from sitewatch.video.source import find_sources
 
     source = find_sources(video or assets.DEMO_CLIP)[0]
     say(f"Playing {source.name} as a camera on each of {usable_cores()} cores")
-    cost = measure(source, JobSettings(people, behaviours, engine=options.engine_on(device)), fps, seconds)
+    cost = measure(source, ModelChoice(people, behaviours, backend=options.backend_on(device)), fps, seconds)
     stages = [*sorted(cost.stages.items(), key=lambda stage: -stage[1]), ("all", cost.cores)]
     table(("one camera", "% of a core"), [(stage, 100 * cores) for stage, cores in stages])
-    at_ease, hurried = (min(cost.cameras(hurry), cost.cameras_in_memory) for hurry in (False, True))
-    say(f"Cameras like this one that the machine holds, at {fps:g} analysed frames a second: {max(at_ease, hurried)}")
-    say(f"With the people detector on every frame, not every second one: {at_ease}")
+    unshed, shed = (min(cost.cameras(shedding), cost.cameras_in_memory) for shedding in (False, True))
+    say(f"Cameras like this one that the machine holds, at {fps:g} analysed frames a second: {max(unshed, shed)}")
+    say(f"With the people detector on every frame, not every second one: {unshed}")
     say(f"A camera takes {cost.memory / 1e6:.0f} MB, so the memory would hold {cost.cameras_in_memory}")

@@ -22,14 +22,15 @@ def calibrate(
     seconds: options.Seconds = None,
 ) -> None:
     """Learn one camera's normal motion."""
-    from sitewatch.pipeline.calibration import Calibration
-    from sitewatch.pipeline.outputs.folders import holds_results
-    from sitewatch.pipeline.site_file import SiteFile
+    from sitewatch.analysis.calibration import Calibration
+    from sitewatch.config.site import Site
+    from sitewatch.runs.folders import holds_results
     from sitewatch.video.source import find_sources
 
     options.prepare_output(out)
-    site_file = SiteFile(site, camera) if site else None
-    sources, faults = [], []
+    settings = Site.load(site, camera) if site else None
+    sources = []
+    faults = []
     for video in videos:
         try:
             sources += find_sources(video, fps, skipping=holds_results)
@@ -39,7 +40,8 @@ def calibrate(
     with progress_bars() as report:
         for source in sources:
             try:
-                calibration.add(source, site_file.camera_of(source).masks.values() if site_file else (), report)
+                masks = settings.camera(settings.camera_id_of(source)).masks if settings else {}
+                calibration.add(source, masks.values(), report)
             except InputError as error:
                 faults.append(str(error))
     for fault in faults:

@@ -48,18 +48,19 @@ def check(
     to: To = Format.coco,
 ) -> None:
     """Count classes, and find broken labels, blurred pictures, near-duplicates and leaks between splits."""
-    from sitewatch.labels.checking import Findings, class_table, looked_at
-    from sitewatch.labels.writing import require_new
-    from sitewatch.pipeline.data_reports import write_check_report
+    from sitewatch.datasets.checking import Findings, class_table, fingerprinted
+    from sitewatch.datasets.writing import require_new
+    from sitewatch.evaluation.reports import write_check_report
 
     options.prepare_output(report, ".html")
     if clean:
         require_new(clean)
     dataset = _read_splits(labels, images)
     with progress_bars() as progress:
-        findings = Findings(*looked_at(dataset, progress))
+        findings = Findings(*fingerprinted(dataset, progress))
     table(*class_table(dataset))
-    faults, leaks = findings.dataset.faults, findings.leaks
+    faults = findings.dataset.faults
+    leaks = findings.leaks
     options.say_some(dataset.remarks)
     options.say_some(faults, complain)
     places = ({each.split: f"{each.split} ({each.image.name})" for each in group}.values() for group in leaks)
@@ -93,19 +94,19 @@ def split(
 ) -> None:
     """Split evenly by class, keeping near-duplicates and the frames of one video together."""
     from sitewatch.core.errors import InputError
-    from sitewatch.labels.checking import class_table, looked_at
-    from sitewatch.labels.splitting import split_dataset
-    from sitewatch.labels.writing import require_new
+    from sitewatch.datasets.checking import class_table, fingerprinted
+    from sitewatch.datasets.splitting import split_dataset
+    from sitewatch.datasets.writing import require_new
 
     if val + test >= 1:
         raise SettingsError("--val and --test leave nothing to train on")
     require_new(out)
     with progress_bars() as progress:
-        dataset, looks = looked_at(options.read_dataset(labels, images).pictured(), progress)
+        dataset, fingerprints = fingerprinted(options.read_dataset(labels, images).pictured(), progress)
     if dataset.faults:
         raise InputError(f"{dataset.faults[0]}; see 'sitewatch data check'")
     shares = {"train": 1 - val - test, "val": val, "test": test}
-    dataset = split_dataset(dataset, looks, shares, seed)
+    dataset = split_dataset(dataset, fingerprints, shares, seed)
     table(*class_table(dataset))
     for name in sorted({name for name, share in shares.items() if share} - {each.split for each in dataset.samples}):
         say(f"{name} is empty: there are too few unrelated pictures to fill it")
@@ -122,16 +123,17 @@ def anchors(
     plot: Annotated[Path, typer.Option(metavar="FILE.png")] = Path("anchors.png"),
 ) -> None:
     """Find anchors by k-means, and show how well they fit."""
-    from sitewatch.core.files import write_whole
-    from sitewatch.draw.curves import size_plot
-    from sitewatch.labels.anchors import anchor_fit, anchor_overlap, cluster_anchors
-    from sitewatch.labels.checking import box_sizes
+    from sitewatch.datasets.anchors import anchor_fit, anchor_overlap, cluster_anchors
+    from sitewatch.datasets.checking import box_sizes
+    from sitewatch.drawing.plots import size_plot
+    from sitewatch.files.atomic import write_whole
 
     options.prepare_output(plot, ".png")
     sizes = box_sizes(options.read_dataset(labels, images).samples, size)
     found = cluster_anchors(sizes, count, distance.value)
     say(" ".join(f"{width:.0f}x{height:.0f}" for width, height in found))
-    fit, overlap = anchor_fit(sizes, found), anchor_overlap(sizes, found)
+    fit = anchor_fit(sizes, found)
+    overlap = anchor_overlap(sizes, found)
     say(f"They reach {fit:.1%} of the {len(sizes)} boxes; mean best IoU {overlap:.3f}")
     write_whole(plot, size_plot(sizes, found))
     say(f"Plot: {plot}")
@@ -139,7 +141,7 @@ def anchors(
 
 def _read_splits(paths: list[Path], images: Path | None) -> "Dataset":
     from sitewatch.core.sample import Dataset
-    from sitewatch.labels import read_labels
+    from sitewatch.datasets.reading import read_labels
 
     parts = [read_labels(path, images, strict=False) for path in paths]
     if len(parts) == 1:
@@ -156,7 +158,7 @@ def _read_splits(paths: list[Path], images: Path | None) -> "Dataset":
 
 
 def _write(dataset: "Dataset", to: Format, out: Path) -> None:
-    from sitewatch.labels.writing import write_dataset
+    from sitewatch.datasets.writing import write_dataset
 
     options.say_some(write_dataset(dataset, to.value, out))
     boxes = sum(len(each.labels) for each in dataset.samples)

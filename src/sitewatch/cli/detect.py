@@ -29,17 +29,21 @@ def detect(
     device: options.Device = "cpu",
 ) -> None:
     """Find people and behaviours in pictures, a JSON line for each."""
-    from sitewatch.core.files import LineFile
-    from sitewatch.core.images import files_under, read_image
-    from sitewatch.pipeline.models import Models
-    from sitewatch.pipeline.stills import examine
+    from sitewatch.files.atomic import LineFile
+    from sitewatch.files.images import files_under, read_image
+    from sitewatch.inference.pool import ModelChoice, ModelPool
+    from sitewatch.inference.stills import examine
 
     if out:
         options.prepare_output(out)
-    models = Models.load(people, behaviours, tiles, second_look, options.engine_on(device))
+    models = ModelPool(
+        ModelChoice(people, behaviours, None, tiles, second_look, options.backend_on(device)), video=False
+    )
     # An empty folder stays in the list, to be reported as any other bad input is.
     paths = [path for given in inputs for path in (given.is_dir() and files_under(given)) or [given]]
-    done, found, lines = 0, 0, None
+    done = 0
+    found = 0
+    lines = None
     with progress_bars() as report, ExitStack() as files:
         for count, path in enumerate(paths, start=1):
             try:
@@ -53,7 +57,8 @@ def detect(
                 lines.append(line + "\n")
             else:
                 print(line, flush=True)
-            done, found = done + 1, found + len(still.people)
+            done = done + 1
+            found = found + len(still.people)
             report(Progress("pictures", count, len(paths)))
     if out and done:
         say(f"pictures: {done}; people: {found}; written to {out}")

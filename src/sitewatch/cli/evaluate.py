@@ -11,7 +11,7 @@ import typer
 from sitewatch.cli import options
 from sitewatch.cli.terminal import progress_bars, say, table
 from sitewatch.core.errors import SettingsError
-from sitewatch.core.files import write_whole
+from sitewatch.files.atomic import write_whole
 
 app = typer.Typer(no_args_is_help=True, help="Score models, or the results of 'watch', against the truth.")
 
@@ -37,8 +37,8 @@ def boxes(
     out: Json = None,
 ) -> None:
     """AP by VOC and COCO, precision, recall, F1 and miss rate of one model or several, with intervals and speed."""
-    from sitewatch.pipeline.comparison import PROTOCOLS, Comparison
-    from sitewatch.pipeline.data_reports import write_comparison_report
+    from sitewatch.evaluation.comparison import PROTOCOLS, Comparison
+    from sitewatch.evaluation.reports import write_comparison_report
 
     if any("=" not in pair for pair in rename or []):
         raise SettingsError("--rename takes a label and a class, such as mobile=phone")
@@ -48,9 +48,9 @@ def boxes(
     if out and out.exists() and out.samefile(labels):
         raise SettingsError(f"{out} holds the labels, and will not be overwritten")
     dataset = options.read_dataset(labels, images, split).pictured()
-    finders = [options.any_finder(name) for name in dict.fromkeys(model or ["people"])]
+    detectors = [options.any_detector(name) for name in dict.fromkeys(model or ["people"])]
     with progress_bars() as progress:
-        comparison = Comparison(dataset, finders, dict(pair.split("=", 1) for pair in rename or []), progress)
+        comparison = Comparison(dataset, detectors, dict(pair.split("=", 1) for pair in rename or []), progress)
     for columns, rows in comparison.tables():
         table(columns, rows)
     options.say_some([PROTOCOLS, *comparison.notes])
@@ -70,7 +70,7 @@ def tracks(
     out: Json = None,
 ) -> None:
     """HOTA, MOTA and IDF1, by the MOTChallenge protocol."""
-    from sitewatch.pipeline.scoring import score_tracks
+    from sitewatch.evaluation.scoring import score_tracks
 
     if len(truth) != len(results):
         raise SettingsError("give one --truth for each result, in the same order")
@@ -94,11 +94,12 @@ def motion(
     out: Json = None,
 ) -> None:
     """Frame ROC AUC, equal error rate, and how often the top region is on a true one."""
-    from sitewatch.pipeline.finished import find_runs
-    from sitewatch.pipeline.scoring import score_motion
+    from sitewatch.evaluation.scoring import score_motion
+    from sitewatch.runs.reading import find_runs
 
     scores = score_motion(find_runs(results), truth, regions)
-    roc, on_target = scores.roc, scores.on_target
+    roc = scores.roc
+    on_target = scores.on_target
     row = {
         "auc": 100 * roc.area,
         "equal_error_rate": 100 * roc.equal_error_rate,
@@ -109,7 +110,7 @@ def motion(
     }
     _show({"motion": row}, ("", "AUC", "EER", "frames", "not scored", "abnormal flagged", "on a true region %"), out)
     if plot:
-        from sitewatch.draw.curves import roc_curve
+        from sitewatch.drawing.plots import roc_curve
 
         _write_plot(plot, roc_curve(roc.false_rate, roc.true_rate, roc.area, roc.equal_error_rate))
 
@@ -125,8 +126,8 @@ def alerts(
     out: Json = None,
 ) -> None:
     """The share of true episodes caught, false alerts per camera-hour, and time to alert."""
-    from sitewatch.pipeline.finished import find_runs
-    from sitewatch.pipeline.scoring import AlertTrial
+    from sitewatch.evaluation.scoring import AlertTrial
+    from sitewatch.runs.reading import find_runs
 
     thresholds = dict(map(_parse_threshold, threshold or []))
     trial = AlertTrial(find_runs(results), truth)
@@ -142,7 +143,7 @@ def alerts(
     }
     _show(rows, ("kind", "episodes", "caught %", "false alerts", "per camera-hour", "median s to alert"), out)
     if plot:
-        from sitewatch.draw.curves import trade_off_curves
+        from sitewatch.drawing.plots import trade_off_curves
 
         _write_plot(plot, trade_off_curves(trial.trade_off(thresholds)))
 

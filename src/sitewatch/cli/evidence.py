@@ -17,14 +17,15 @@ def import_results(
     site: options.StoreSite = None,
 ) -> None:
     """Bring the results of 'watch' into the review page."""
-    from sitewatch.pipeline.finished import FinishedRun, run_folders
-    from sitewatch.service.importing import Import
+    from sitewatch.runs.importing import Import
+    from sitewatch.runs.reading import StoredRun, run_folders
 
-    folders, failed = run_folders(results), False
+    folders = run_folders(results)
+    failed = False
     with options.open_store(data, site, create=True) as store:
         for folder in folders:
             try:
-                job = Import(run := FinishedRun(folder), camera)
+                job = Import(run := StoredRun(folder), camera)
                 say(f"{job.camera}: {job.into(store)} of {len(run.events)} events were new")
             except InputError as error:
                 complain(str(error))
@@ -34,7 +35,7 @@ def import_results(
 
 def verify(export: Annotated[Path, typer.Argument(metavar="ZIP", help="An export from the review page.")]) -> None:
     """Check that nothing in an export was changed, removed or added."""
-    from sitewatch.store.manifest import verify_zip
+    from sitewatch.evidence.manifest import verify_zip
 
     count, digest = verify_zip(export)
     say(f"All {count} files match the manifest. Compare its SHA-256 with the site's log: {digest}")

@@ -35,5 +35,6 @@ def export(
         card, before, after = exporting.export_int8(run, out, settings, max_loss)
         verdict = f"its AP50 is {after:.1f}, against {before:.1f} in floats"
     else:
-        card, verdict = exporting.export(run, out), "it agrees with torch"
+        card = exporting.export(run, out)
+        verdict = "it agrees with torch"
     say(f"Exported {card.name} to {out}, {out.stat().st_size / 1e6:.1f} MB; {verdict}")

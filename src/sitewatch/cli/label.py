@@ -21,9 +21,9 @@ def label(
     min_score: Annotated[float | None, typer.Option(min=0.001, max=1, help="Replaces the model's thresholds.")] = None,
 ) -> None:
     """Pre-label pictures or video, and merge with a person's boxes."""
-    from sitewatch.core.images import IMAGE_SUFFIXES, files_under
-    from sitewatch.labels.writing import require_new
-    from sitewatch.pipeline.labelling import Labelling
+    from sitewatch.datasets.labelling import Labelling
+    from sitewatch.datasets.writing import require_new
+    from sitewatch.files.images import IMAGE_SUFFIXES, files_under
     from sitewatch.video.source import VIDEO_SUFFIXES, find_sources
 
     require_new(out)
@@ -34,7 +34,8 @@ def label(
     ]
     pictures = {path.parent for path in paths if path.suffix.lower() in IMAGE_SUFFIXES}
     drawn = options.read_dataset(labels, pictures.pop() if len(pictures) == 1 else None) if labels else None
-    job, failed = Labelling(options.any_finder(model), classes or [], min_score, drawn, out), False
+    job = Labelling(options.any_detector(model), classes or [], min_score, drawn, out)
+    failed = False
     try:
         with progress_bars() as report:
             for count, path in enumerate(paths, start=1):

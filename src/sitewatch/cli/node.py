@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from sitewatch.cli import options
-from sitewatch.core.machine import usable_cores
+from sitewatch.system.machine import usable_cores
 
 
 def node(

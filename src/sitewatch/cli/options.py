@@ -14,8 +14,8 @@ from sitewatch.core.errors import SettingsError
 
 if TYPE_CHECKING:
     from sitewatch.core.sample import Dataset
-    from sitewatch.detect.runtime import Engine
-    from sitewatch.pipeline.finders import Finder
+    from sitewatch.inference.model_file import Backend
+    from sitewatch.inference.named_detector import NamedDetector
     from sitewatch.store.database import Store
 
 HUB_THRESHOLD = 0.7
@@ -58,7 +58,7 @@ Seconds = Annotated[float | None, typer.Option(min=0.1, help="Use only this much
 
 def prepare_output(path: Path, suffix: str | None = None) -> None:
     """Refuse to write over footage or a picture, as a slip in the order of the arguments would."""
-    from sitewatch.core.images import IMAGE_SUFFIXES
+    from sitewatch.files.images import IMAGE_SUFFIXES
     from sitewatch.video.source import VIDEO_SUFFIXES
 
     if path.is_dir():
@@ -85,32 +85,32 @@ def say_some(lines: Sequence[str], tell: Callable[[str], None] = say) -> None:
 
 
 def read_dataset(labels: Path, images: Path | None, split: str | None = None) -> "Dataset":
-    from sitewatch.labels import read_labels
+    from sitewatch.datasets.reading import read_labels
 
     dataset = read_labels(labels, images, split)
     say_some(dataset.remarks)
     return dataset
 
 
-def any_finder(name: str) -> "Finder":
-    from sitewatch.pipeline.finders import Finder, load_finder
+def any_detector(name: str) -> "NamedDetector":
+    from sitewatch.inference.named_detector import NamedDetector, load_detector
 
     if not re.fullmatch(r"[\w-]+/[\w.-]+", name) or name.lower().endswith((".onnx", ".pt")) or Path(name).is_file():
-        return load_finder(name)
+        return load_detector(name)
     with needing_extra("train"):
         from sitewatch.networks.hub import HubDetector
     detector = HubDetector(name)
-    return Finder(name, detector.classes, [HUB_THRESHOLD] * len(detector.classes), detector)
+    return NamedDetector(name, detector.classes, [HUB_THRESHOLD] * len(detector.classes), detector)
 
 
-def engine_on(device: str) -> "Engine | None":
+def backend_on(device: str) -> "Backend | None":
     if device == "cpu":
         return None
     if not re.fullmatch(r"cuda(:\d+)?", device):
         raise SettingsError(f"--device is cpu, cuda or cuda:N, not {device}")
     with needing_extra("train"):
-        from sitewatch.training.engine import TorchEngine
-    return TorchEngine(device)
+        from sitewatch.inference.torch_backend import TorchBackend
+    return TorchBackend(device)
 
 
 def open_store(data: Path, site: Path | None, create: bool = False) -> "closing[Store]":
@@ -118,9 +118,9 @@ def open_store(data: Path, site: Path | None, create: bool = False) -> "closing[
 
     url = None
     if site:
-        from sitewatch.pipeline.site_file import SiteFile
+        from sitewatch.config.site import database_url
 
-        url = SiteFile(site).database
+        url = database_url(site)
     has_own_database = (data / DATABASE_FILE).exists()
     if not url and not has_own_database and (not create or (data / "spool").exists()):
         raise SettingsError(

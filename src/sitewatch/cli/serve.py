@@ -18,7 +18,7 @@ from sitewatch.cli.terminal import plain, say, stop_on_signals
 from sitewatch.core.errors import SettingsError
 
 if TYPE_CHECKING:
-    from sitewatch.service.link import Launch
+    from sitewatch.service.handle import Launch
 
 FIRST_ACCOUNT = "admin"
 
@@ -36,37 +36,39 @@ def serve(
     """Watch live cameras, with evidence, alerts and a review page."""
     import uvicorn
 
-    from sitewatch.service.settings import SiteSettings
-    from sitewatch.service.station import Station
+    from sitewatch.config.site import Site, database_url
+    from sitewatch.service.service import Service
     from sitewatch.store import accounts
     from sitewatch.store.database import Store
     from sitewatch.web import create_app
 
-    settings = SiteSettings.read(site or assets.DEMO_SITE)
-    engine = options.engine_on(device)
-    if cluster and not settings.file.database:
+    settings = Site.load(site or assets.DEMO_SITE)
+    database = database_url(settings.path)
+    backend = options.backend_on(device)
+    if cluster and not database:
         raise SettingsError("--cluster needs a PostgreSQL database, named under 'database' in the site file")
     _log_to_terminal()
     with (
         _listening(host, port) as listener,
-        closing(Store.open(data, settings.file.database)) as store,
+        closing(Store.open(data, database)) as store,
         _launching_on(cluster, store.folder) if cluster else nullcontext() as launch,
     ):
-        address, port = ip_address(listener.getsockname()[0]), listener.getsockname()[1]
+        address = ip_address(listener.getsockname()[0])
+        port = listener.getsockname()[1]
         name = socket.gethostname() if address.is_unspecified else f"[{host}]" if ":" in host else host
-        station = Station(settings, store, f"http://{name}:{port}", engine, launch)
+        service = Service(settings, store, f"http://{name}:{port}", backend, launch)
         # The server passes a signal on when it has stopped, and the cameras must still be stopped after that.
-        with stop_on_signals() as stop, station.running():
+        with stop_on_signals() as stop, service.running():
             if not accounts.names(store):
                 accounts.add(store, FIRST_ACCOUNT, password := accounts.random_password())
                 say(f"Log in as {FIRST_ACCOUNT} with the password {password} (it is not shown again)")
-            for camera in settings.file.cameras.keys() - settings.sources.keys():
+            for camera in settings.file.cameras.keys() - service.sources.keys():
                 say(f"{camera} has no source, so it is not watched")
-            if not address.is_loopback and not station.page.startswith("https"):
+            if not address.is_loopback and not service.page.startswith("https"):
                 say("Passwords and video will cross the network unencrypted. Put an HTTPS proxy in front.")
-            say(f"The review page is at {station.page}")
+            say(f"The review page is at {service.page}")
             config = uvicorn.Config(
-                create_app(station), lifespan="off", ws="none", log_level="warning", timeout_graceful_shutdown=3
+                create_app(service), lifespan="off", ws="none", log_level="warning", timeout_graceful_shutdown=3
             )
             gc.freeze()  # Or the collector would now and then hold up a page while it walks through every library.
             if not stop.is_set():
@@ -76,10 +78,10 @@ def serve(
 @contextmanager
 def _launching_on(cluster: str, folder: Path) -> "Iterator[Launch]":
     with options.needing_extra("cluster"):
-        from sitewatch.service.cluster.cameras import ActorLink
-        from sitewatch.service.cluster.connection import beacon_in, connected
-    with connected(cluster), beacon_in(folder) as beacon:
-        yield partial(ActorLink, beacon)
+        from sitewatch.service.cluster.cameras import ActorHandle
+        from sitewatch.service.cluster.connection import connected, shared_folder
+    with connected(cluster), shared_folder(folder) as shared:
+        yield partial(ActorHandle, shared)
 
 
 def _listening(host: str, port: int) -> socket.socket:
@@ -97,7 +99,9 @@ class _PlainLines(logging.Formatter):
 
 
 def _log_to_terminal() -> None:
-    handler, logger = logging.StreamHandler(), logging.getLogger("sitewatch")
+    handler = logging.StreamHandler()
+    logger = logging.getLogger("sitewatch")
     handler.setFormatter(_PlainLines("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
-    logger.handlers, logger.propagate = [handler], False
+    logger.handlers = [handler]
+    logger.propagate = False
     logger.setLevel(logging.INFO)

@@ -47,9 +47,9 @@ def train(
     with options.needing_extra("train"):
         from sitewatch.training.appearance import train_appearance
         from sitewatch.training.fine_tuning import fine_tuning
+        from sitewatch.training.process_group import ProcessGroup
         from sitewatch.training.recipe import AppearanceRecipe, Recipe, read_recipe
         from sitewatch.training.run import BEST_FILE, Run
-        from sitewatch.training.team import Team
 
     if (classes or images or size) and not start:
         raise SettingsError("--class, --images and --size go with --from; a recipe names its own")
@@ -60,17 +60,17 @@ def train(
         settings = fine_tuning(assets.named(start), recipe, images, classes or (), out.resolve().name, size)
     else:
         settings = read_recipe(recipe, data)
-    team = Team(_prepared(device, threads))
+    group = ProcessGroup(_prepared(device, threads))
     if export_to:
         options.prepare_output(export_to)
     with progress_bars() as report:
         if isinstance(settings, Recipe):
-            Run(settings.lasting(epochs), out, team.device, report).train()
+            Run(settings.lasting(epochs), out, group.device, report).train()
         elif epochs:
             raise SettingsError("an appearance recipe counts steps, not epochs")
-        elif team.leads:
-            train_appearance(settings, out, team.device, report)
-    if team.leads:
+        elif group.leads:
+            train_appearance(settings, out, group.device, report)
+    if group.leads:
         say(f"The best model is {out / BEST_FILE}")
         if export_to:
             export(out, export_to)

@@ -13,9 +13,9 @@ from sitewatch.cli.terminal import complain, progress_bars, say, stop_on_signals
 from sitewatch.core.errors import InputError, SettingsError
 
 if TYPE_CHECKING:
-    from sitewatch.pipeline.batch import Outcome
-    from sitewatch.pipeline.site_file import SiteFile
-    from sitewatch.rules.camera import Camera
+    from sitewatch.config.camera import CameraConfig
+    from sitewatch.config.site import Site
+    from sitewatch.runs.batch import Outcome
     from sitewatch.video.source import Source
 
 DEFAULT_OUT = Path("sitewatch-out")
@@ -60,36 +60,39 @@ def watch(
     cluster: options.Cluster = None,
 ) -> None:
     """Track and judge people in video; write events and a report."""
-    from sitewatch.pipeline.batch import watch_all
-    from sitewatch.pipeline.job import Job, JobSettings, use_stages
-    from sitewatch.pipeline.site import ModelPaths
-    from sitewatch.pipeline.site_file import SiteFile
+    from sitewatch.analysis.settings import PipelineSettings
+    from sitewatch.config.site import Site
+    from sitewatch.inference.pool import ModelChoice, ModelPool, share_cores_between_stages
+    from sitewatch.motion.model import MotionModel
+    from sitewatch.motion.settings import METHODS
+    from sitewatch.runs.batch import WatchOptions, watch_all
+    from sitewatch.tracking.settings import TRACKERS
 
     if not site and (camera or not sources):
         raise SettingsError("--camera needs --site" if camera else "name a video, or a site file with --site")
-    site_file = SiteFile(site, camera) if site else None
-    timezone = site_file.site.timezone if site_file else None
-    named = site_file.models if site_file else ModelPaths()
-    settings = JobSettings(
-        people=people or named.people,
-        behaviours=behaviours or named.behaviours,
-        appearance=appearance,
-        tiles=tiles,
-        second_look=second_look,
-        engine=options.engine_on(device),
-        motion=motion,
-        tracker=tracker.value,
-        motion_method=motion_method.value,
-        min_score=min_score,
-        timezone=timezone,
-        recorded=recorded and recorded.replace(tzinfo=timezone),
+    settings = Site.load(site, camera, behaviours)
+    watching = WatchOptions(
+        settings=PipelineSettings(tracker=TRACKERS[tracker.value], motion=METHODS[motion_method.value]),
+        render=render,
+        recorded=recorded and recorded.replace(tzinfo=settings.file.timezone),
         seconds=seconds,
     )
-    use_stages()
-    job = Job.load(settings)
-    found, failed = _find(sources or [], site_file, fps)
-    if site_file:
-        site_file.check(job.models.behaviours.behaviours)
+    share_cores_between_stages()
+    models = ModelPool(
+        ModelChoice(
+            people=people or settings.models.people,
+            behaviours=settings.models.behaviours,
+            appearance=appearance,
+            tiles=tiles,
+            second_look=second_look,
+            backend=options.backend_on(device),
+            min_score=min_score,
+        )
+    )
+    if motion:
+        MotionModel.read(motion)  # A wrong file is refused before any work.
+    found, failed = _find(sources or [], settings, fps, motion)
+    settings.check_motion_files()
     options.prepare_folder(out)
 
     if cluster:
@@ -97,7 +100,7 @@ def watch(
             from sitewatch.service.cluster.archive import watch_spread
             from sitewatch.service.cluster.connection import connected
     with connected(cluster) if cluster else nullcontext(), stop_on_signals() as stop, progress_bars() as report:
-        for outcome in (watch_spread if cluster else watch_all)(found, job, out, render, stop, report):
+        for outcome in (watch_spread if cluster else watch_all)(found, models, watching, out, stop, report):
             _print(outcome)
             failed |= outcome.fault is not None
     if stop.is_set() and not all(source.live for source, _ in found):
@@ -106,19 +109,19 @@ def watch(
     raise typer.Exit(int(failed))
 
 
-def _find(given: list[str], site: "SiteFile | None", fps: float) -> "tuple[list[tuple[Source, Camera]], bool]":
-    """The sources with their cameras' settings, and whether any could not be found."""
+def _find(
+    given: list[str], site: "Site", fps: float, motion: Path | None
+) -> "tuple[list[tuple[Source, CameraConfig]], bool]":
+    """Gives the sources with their cameras' settings, and says whether any could not be found."""
     from dataclasses import replace
 
-    from sitewatch.pipeline.outputs.folders import holds_results
-    from sitewatch.rules.camera import Camera
+    from sitewatch.runs.folders import holds_results
     from sitewatch.video.source import find_sources
 
     wanted: list[tuple[str, str | None]] = [(text, None) for text in given]
-    if site and not given:
-        wanted = [(site.address_of(name), name) for name in site.cameras]
-    found, failed = [], False
-    for text, name in wanted:
+    found = []
+    failed = False
+    for text, camera_id in wanted or [(site.address_of(name), name) for name in site.file.cameras]:
         try:
             sources = find_sources(text, fps, skipping=holds_results)
         except InputError as error:
@@ -126,27 +129,26 @@ def _find(given: list[str], site: "SiteFile | None", fps: float) -> "tuple[list[
             failed = True
             continue
         for source in sources:
-            if site and name:
-                found.append((replace(source, name=name) if source.live else source, site.cameras[name]))
-            else:
-                found.append((source, site.camera_of(source) if site else Camera()))
+            camera = site.camera(camera_id or site.camera_id_of(source), live=source.live, motion=motion)
+            found.append((replace(source, name=camera_id) if camera_id and source.live else source, camera))
     return found, failed
 
 
 def _print(outcome: "Outcome") -> None:
-    from sitewatch.core.event import clock
-    from sitewatch.pipeline.outputs.report import REPORT_FILE
+    from sitewatch.core.timecode import timecode
+    from sitewatch.runs.report import REPORT_FILE
 
     if outcome.folder:
         events = sorted(outcome.events, key=lambda event: event.start)
         say(outcome.headline)
         if events:
             rows = [
-                (e.id, e.kind, clock(e.start), clock(e.end), f"{e.score:.2f}", e.reason) for e in events[:MOST_ROWS]
+                (e.id, e.kind, timecode(e.start), timecode(e.end), f"{e.score:.2f}", e.reason)
+                for e in events[:MOST_ROWS]
             ]
             table(("id", "kind", "start", "end", "score", "reason"), rows)
-        if len(events) > MOST_ROWS:
-            say(f"The report has the other {len(events) - MOST_ROWS} too.")
+        if outcome.event_count > MOST_ROWS:
+            say(f"events.csv has the other {outcome.event_count - MOST_ROWS} too.")
         if (outcome.folder / REPORT_FILE).exists():
             say(f"Report: {outcome.folder / REPORT_FILE}")
     if outcome.fault:

@@ -1,1 +1,1 @@
-"""The types and geometry that every other package shares."""
+"""Geometry, errors, and the value types that the other packages share."""

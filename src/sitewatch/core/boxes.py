@@ -1,10 +1,17 @@
 """Geometry of boxes. A box is always `[x1, y1, x2, y2]`, and several are the rows of an array."""
 
+from collections.abc import Sequence
+
+import cv2
 import numpy as np
 
 Box = tuple[float, float, float, float]
 Size = tuple[int, int]
 """Width and height in pixels."""
+
+
+def size_of(image: np.ndarray) -> Size:
+    return image.shape[1], image.shape[0]
 
 
 def as_boxes(values: object) -> np.ndarray:
@@ -28,6 +35,12 @@ def centres(boxes: np.ndarray) -> np.ndarray:
 
 def from_centres(centre: np.ndarray, side: np.ndarray) -> np.ndarray:
     return np.concatenate([centre - side / 2, centre + side / 2], axis=-1)
+
+
+def enclosing(boxes: Sequence[Box]) -> Box | None:
+    """Gives the smallest box that holds them all."""
+    corners = as_boxes(boxes)
+    return as_box(np.concatenate([corners[:, :2].min(0), corners[:, 2:].max(0)])) if boxes else None
 
 
 def area(boxes: np.ndarray) -> np.ndarray:
@@ -64,9 +77,7 @@ def holding(boxes: np.ndarray, points: np.ndarray) -> np.ndarray:
 def nms(boxes: np.ndarray, scores: np.ndarray, classes: np.ndarray, overlap: float, most: int) -> np.ndarray:
     """Indices, best first, of the boxes that no better box of their class overlaps by more than `overlap`."""
     order = np.argsort(-scores, kind="stable")
-    kept: list[int] = []
-    while len(order) and len(kept) < most:
-        best, order = order[0], order[1:]
-        kept.append(best)
-        order = order[(iou(boxes[best, None], boxes[order])[0] <= overlap) | (classes[order] != classes[best])]
-    return np.array(kept, dtype=np.intp)
+    rectangles = np.hstack([boxes[order, :2], sides(boxes[order])]).tolist()
+    ranks = list(range(len(order), 0, -1))  # They stand in for the scores, of which OpenCV would drop a zero.
+    kept = cv2.dnn.NMSBoxesBatched(rectangles, ranks, classes[order].astype(int).tolist(), 0, overlap)
+    return order[np.asarray(kept, np.intp)[:most]]

@@ -15,7 +15,9 @@ def upper_bodies(people: np.ndarray, size: Size) -> np.ndarray:
     width, height = sides(people).T
     height = np.minimum(height, np.maximum(0.55 * height, 1.3 * width))
     width = np.maximum(width, 0.8 * height)
-    middle, top, margin = (people[:, 0] + people[:, 2]) / 2, people[:, 1], MARGIN * np.minimum(width, height)
+    middle = (people[:, 0] + people[:, 2]) / 2
+    top = people[:, 1]
+    margin = MARGIN * np.minimum(width, height)
     windows = [middle - width / 2 - margin, top - margin / 2, middle + width / 2 + margin, top + height + margin / 2]
     return clip(np.stack(windows, axis=1).round(), size)
 

@@ -9,15 +9,12 @@ import numpy as np
 from sitewatch.core.boxes import Size, as_boxes
 from sitewatch.core.letterbox import Letterbox
 
-CLIP_MARGIN = 5.0
-"""Seconds of a clip before its event starts, and after it ends."""
-
 People = list[list[float]]
-"""A row for each person: the track's id, or 0 for a faint box, then the box in fractions of the picture."""
+"""A row for each person: the track's id, or 0 for an untracked box, then the box in fractions of the picture."""
 
 
 def people_in(ids: Sequence[int], boxes: object, source: Size, shown: Size | None = None) -> People:
-    """From boxes in a picture of size `source`, which may be shown letterboxed on another size."""
+    """Converts boxes in a picture of size `source`, which may be shown letterboxed on another size."""
     letterbox = Letterbox.onto(source, shown or source)
     fractions = letterbox.to_canvas(as_boxes(boxes)) / np.array(letterbox.canvas * 2, float)
     return [[track_id, *box] for track_id, box in zip(ids, fractions.round(4).tolist(), strict=True)]
@@ -32,7 +29,7 @@ class ClipIndex:
 
 
 @dataclass(frozen=True)
-class Shot:
+class Snapshot:
     """An event's best moment."""
 
     taken: datetime

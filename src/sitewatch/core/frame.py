@@ -1,7 +1,8 @@
-"""One picture of a video."""
+"""What a source gives: frames, and on a live source, gaps while it sends none."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cached_property, partial
 
 import cv2
@@ -10,7 +11,7 @@ import numpy as np
 from sitewatch.core.boxes import Size
 from sitewatch.core.letterbox import resize
 
-STILL = 6
+NOISE_LEVEL = 6
 """Grey levels. In a much shrunken picture, a pixel that changes by no more shows only noise."""
 
 
@@ -21,22 +22,35 @@ class Frame:
     time: float
     """Seconds since the source's first frame."""
     size: Size
-    convert: Callable[[], np.ndarray] = field(repr=False)
-    shrink: Callable[[Size], np.ndarray] | None = field(default=None, repr=False)
-    """A way to `grey` that needs no colours."""
+    to_rgb: Callable[[], np.ndarray] = field(repr=False)
+    to_grey: Callable[[Size], np.ndarray] | None = field(default=None, repr=False)
+    """Gives a small grey picture without converting the colours, where the decoder can."""
+    wall_clock: datetime | None = None
+    """When it was taken, if that is known."""
+    late: bool = False
+    """Whether it had to wait because the analysis is behind a live camera."""
 
     @cached_property
     def image(self) -> np.ndarray:
-        """Upright RGB. It is made on first use, since most frames of a fast video are never looked at."""
-        return self.convert()
+        """The upright RGB picture. It is made on first use, since most frames of a fast video are never looked at."""
+        return self.to_rgb()
 
-    def picture(self) -> np.ndarray:
-        """As `image`, but one that is made now is not kept, since the frame may have long to wait."""
-        return vars(self)["image"] if "image" in vars(self) else self.convert()
+    def uncached_image(self) -> np.ndarray:
+        """Gives `image` without keeping it, for a frame that may wait long in a queue."""
+        return vars(self)["image"] if "image" in vars(self) else self.to_rgb()
 
-    def blank(self) -> "Frame":
-        """The same moment, holding no picture."""
-        return Frame(self.index, self.time, self.size, partial(np.zeros, (*self.size[::-1], 3), np.uint8))
+    def without_picture(self) -> "Frame":
+        """Gives the same moment in black, which frees the decoder's buffer."""
+        return replace(self, to_rgb=partial(np.zeros, (*self.size[::-1], 3), np.uint8), to_grey=None)
 
     def grey(self, size: Size) -> np.ndarray:
-        return self.shrink(size) if self.shrink else cv2.cvtColor(resize(self.image, size), cv2.COLOR_RGB2GRAY)
+        return self.to_grey(size) if self.to_grey else cv2.cvtColor(resize(self.image, size), cv2.COLOR_RGB2GRAY)
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A moment at which a live source is offline."""
+
+    time: float
+    wall_clock: datetime
+    cause: str

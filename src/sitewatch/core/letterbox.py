@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from sitewatch.core.boxes import Size, clip
-from sitewatch.core.images import size_of
+from sitewatch.core.boxes import Size, clip, size_of
 
 PADDING_GREY = 114
 STRIDE = 32

@@ -1,15 +1,11 @@
-"""Settings files: YAML checked against a pydantic model, with errors that name the key."""
+"""Validates settings against a pydantic model, with errors that name the key."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
-import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from sitewatch.core.errors import SettingsError
-
-MAX_BYTES = 10_000_000
 
 
 class Settings(BaseModel):
@@ -28,45 +24,10 @@ class Settings(BaseModel):
 S = TypeVar("S", bound=BaseModel)
 
 
-class _TextLoader(yaml.BaseLoader):
-    """Leaves every value as typed, for the model to convert.
-
-    YAML's own guesses would turn a camera named `010` into 8 and a zone named `no` into False.
-    """
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
-            seen.add(str(key.value))
-        mapping = super().construct_mapping(node, deep)
-        merged = mapping.pop("<<", [])
-        for base in merged if isinstance(merged, list) else [merged]:
-            mapping = {**base, **mapping}
-        return {key: None if value in ("", "~", "null") else value for key, value in mapping.items()}
-
-
-def read_yaml(path: Path) -> Any:
-    """Read a YAML file whose scalars all stay text. A key with no value has None."""
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise SettingsError(f"{path}: a settings file may hold at most {MAX_BYTES // 10**6} MB")
-        return yaml.load(path.read_bytes(), _TextLoader) or {}
-    except OSError as error:
-        raise SettingsError(f"{path}: {error.strerror}") from None
-    except yaml.MarkedYAMLError as error:
-        # The library's own message quotes the line, which may hold a password.
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise SettingsError(f"{path}{line}: {error.problem}") from None
-    except (yaml.YAMLError, TypeError, RecursionError):
-        raise SettingsError(f"{path}: not a YAML file saved as UTF-8") from None
-
-
-def validated(kind: type[S], values: Any, origin: object) -> S:
+def validated(kind: type[S], values: Any, origin: object, context: Any = None) -> S:
     """Build `kind` from plain values, or say which key of `origin` is wrong and why."""
     try:
-        return kind.model_validate(values)
+        return kind.model_validate(values, context=context)
     except ValidationError as error:
         raise SettingsError(f"{origin}: {described(error.errors())}") from None
 
@@ -79,7 +40,3 @@ def described(faults: Sequence[Mapping[str, Any]]) -> str:
         key = ".".join(map(str, fault["loc"]))
         lines.append(f"{key}{': ' if key else ''}{cause.removeprefix('Value error, ')}")
     return "; ".join(lines)
-
-
-def read_settings(kind: type[S], path: Path) -> S:
-    return validated(kind, read_yaml(path), path)

@@ -1,17 +1,18 @@
 """Dense optical flow at a fixed working size, in pixels a second, without the camera's own movement."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import cv2
 import numpy as np
 
 from sitewatch.core.boxes import Size
 from sitewatch.core.crops import cut
+from sitewatch.core.frame import Frame
+from sitewatch.motion.settings import MotionSettings
 
 CELL = 16
 LONG_SIDE = 320
-LONGEST_STEP = 1.1
+LONGEST_STEP = 1.3
 """Seconds. Pictures further apart have too little in common."""
 NOISE = 2.5
 """Grey levels. Where a neighbourhood changes less, any flow is the algorithm's guess."""
@@ -26,8 +27,6 @@ MOSTLY = 0.7
 """When more of the picture is busy, the camera itself may be moving."""
 _PIXELS = np.dstack(np.meshgrid(*2 * [np.arange(LONG_SIDE, dtype=np.float32)]))
 
-FlowMethod = Literal["dis", "lucas-kanade"]
-
 
 def working_size(size: Size) -> Size:
     width, height = (max(2, round(side * LONG_SIDE / max(size) / CELL)) * CELL for side in size)
@@ -36,6 +35,9 @@ def working_size(size: Size) -> Size:
 
 @dataclass(frozen=True)
 class Flow:
+    time: float
+    thumbnail: np.ndarray
+    """The picture in grey, so small that noise is averaged away."""
     velocity: np.ndarray | None
     """Per pixel of the newer picture, x and y. None after a cut, a change of light or a turn of the camera."""
     shift: tuple[float, float] = (0.0, 0.0)
@@ -70,49 +72,58 @@ def lucas_kanade(first: np.ndarray, second: np.ndarray, window: int = 9, levels:
 
 
 class FlowMeter:
-    def __init__(self, method: FlowMethod) -> None:
+    def __init__(self, settings: MotionSettings) -> None:
         dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         dis.setFinestScale(1)
         dis.setPatchStride(4)
-        self._displacement = lucas_kanade if method == "lucas-kanade" else lambda a, b: dis.calc(a, b, None)  # type: ignore[call-overload]
+        self._displacement = lucas_kanade if settings.flow == "lucas-kanade" else lambda a, b: dis.calc(a, b, None)  # type: ignore[call-overload]
         self._before: tuple[np.ndarray, float] | None = None
         self._settled_at = -np.inf
 
-    def measure(self, grey: np.ndarray, time: float) -> Flow:
-        before, self._before = self._before, (grey, time)
+    def measure(self, frame: Frame) -> Flow:
+        time = frame.time
+        grey = frame.grey(working_size(frame.size))
+        thumbnail = cv2.resize(grey, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+        before = self._before
+        self._before = (grey, time)
         if before is None or before[0].shape != grey.shape or not 0 < time - before[1] <= LONGEST_STEP:
-            return Flow(None)
-        earlier, seconds = before[0], time - before[1]
+            return Flow(time, thumbnail, None)
+        earlier = before[0]
+        seconds = time - before[1]
         change = _difference(grey, earlier)
         if change.max() <= NOISE:
-            return Flow(None if time < self._settled_at else np.zeros((*grey.shape, 2), np.float32))
-        velocity, busy = np.zeros((*grey.shape, 2), np.float32), _busy_part(change)
+            return Flow(time, thumbnail, None if time < self._settled_at else np.zeros((*grey.shape, 2), np.float32))
+        velocity = np.zeros((*grey.shape, 2), np.float32)
+        busy = _busy_part(change)
         if busy:
             grey, earlier, change = (each[busy[0]].take(busy[1], axis=1) for each in (grey, earlier, change))
         back = np.asarray(self._displacement(grey, earlier), np.float32)  # Backwards, to lie on the newer picture.
         camera = None if busy else _camera_movement(back, grey)
-        shift, turning = (0.0, 0.0), False
+        shift = (0.0, 0.0)
+        turning = False
         if camera is not None:
             x, y = -camera.mean((0, 1)) / grey.shape[::-1]
-            shift, turning = (float(x), float(y)), bool(np.abs(camera).mean() > PANNING * seconds / 2)
+            shift = (float(x), float(y))
+            turning = bool(np.abs(camera).mean() > PANNING * seconds / 2)
             change = _difference(grey, _pulled_back(earlier, camera))
 
         if turning or np.count_nonzero(change > 8) > velocity[..., 0].size / 2:
             self._settled_at = time + SETTLING
         if time < self._settled_at:
-            return Flow(None, shift)
+            return Flow(time, thumbnail, None, shift)
         # Movement is a change that the flow explains. A lamp or a clock's digit is one that it does not.
         left = _difference(grey, _pulled_back(earlier, back))
         moved = (change > NOISE) & (left < np.float32(0.7) * change)
         own = (back if camera is None else back - camera) * np.float32(-1 / seconds)
         rows, columns = np.divmod(np.flatnonzero(moved), moved.shape[1])
         velocity[(busy[0][rows], busy[1][columns]) if busy else (rows, columns)] = own[rows, columns]
-        return Flow(velocity, shift)
+        return Flow(time, thumbnail, velocity, shift)
 
 
 def _busy_part(change: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     """The rows and the columns in which something changed, with a margin. None if that is most of the picture."""
-    changed, kept = change > NOISE, []
+    changed = change > NOISE
+    kept = []
     for axis, least in enumerate(LEAST_BUSY if change.shape[0] <= change.shape[1] else LEAST_BUSY[::-1]):
         bands = np.flatnonzero(changed.any(1 - axis)) // BAND
         distances = np.abs(np.arange(change.shape[axis] // BAND)[:, None] - bands).min(1)

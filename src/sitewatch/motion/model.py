@@ -9,10 +9,10 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from sitewatch.core.errors import SettingsError
-from sitewatch.core.files import write_whole
-from sitewatch.motion.methods import METHODS, MethodName
-from sitewatch.motion.normal import FrameScore, Memory, Normal
-from sitewatch.motion.sensor import Reading
+from sitewatch.files.atomic import write_whole
+from sitewatch.motion.features import MotionSample
+from sitewatch.motion.normal import FrameScore, Normal, Reservoir
+from sitewatch.motion.settings import MethodName, MotionSettings
 
 FILE_VERSION = 1
 _KEY = "sitewatch-motion"
@@ -26,7 +26,7 @@ class MotionModel:
     name: str
     method: MethodName
     normal: Normal
-    memory: Memory
+    reservoir: Reservoir
     view: np.ndarray
     threshold: float
     seconds: float
@@ -34,7 +34,9 @@ class MotionModel:
 
     def write(self, path: Path) -> None:
         facts = {"version": FILE_VERSION, "method": self.method, "threshold": self.threshold, "seconds": self.seconds}
-        write_whole(path, save(vars(self.normal) | vars(self.memory) | {"view": self.view}, {_KEY: json.dumps(facts)}))
+        write_whole(
+            path, save(vars(self.normal) | vars(self.reservoir) | {"view": self.view}, {_KEY: json.dumps(facts)})
+        )
 
     @classmethod
     def read(cls, path: Path) -> "MotionModel":
@@ -42,25 +44,26 @@ class MotionModel:
             raise SettingsError(f"{path}: no such motion file")
         try:
             with safe_open(path, "np") as file:
-                facts, array = json.loads(file.metadata()[_KEY]), file.get_tensor
+                facts = json.loads(file.metadata()[_KEY])
+                array = file.get_tensor
                 if facts["version"] > FILE_VERSION:
                     raise SettingsError(
                         f"{path}: made by a newer Sitewatch (motion format {facts['version']}); upgrade"
                     )
                 normal = Normal(array("centres"), array("speeds"), array("experience"))
-                memory = Memory(array("samples"), array("counts"))
+                reservoir = Reservoir(array("samples"), array("counts"))
                 return cls(
-                    str(path), facts["method"], normal, memory, array("view"), facts["threshold"], facts["seconds"]
+                    str(path), facts["method"], normal, reservoir, array("view"), facts["threshold"], facts["seconds"]
                 )
         except (OSError, SafetensorError, KeyError, TypeError, ValueError):
             raise SettingsError(f"{path}: not a motion file from 'sitewatch calibrate', or a damaged one") from None
 
 
-class Lesson:
+class TrainingBuffer:
     """Collects readings of normal footage from one view."""
 
-    def __init__(self, method: MethodName) -> None:
-        self._method = method
+    def __init__(self, settings: MotionSettings) -> None:
+        self._settings = settings
         self._maps: list[np.ndarray] = []
         self._times: list[float] = []
         self._heights: list[np.ndarray | None] = []
@@ -71,31 +74,32 @@ class Lesson:
     def __len__(self) -> int:
         return len(self._maps)
 
-    def add(self, reading: Reading, heights: np.ndarray | None = None) -> None:
+    def add(self, sample: MotionSample, heights: np.ndarray | None = None) -> None:
         """`heights` are those of the people in each cell, where the footage was not chosen as typical."""
-        if reading.features is not None:
-            self._maps.append(reading.features.astype(np.float16))
-            self._times.append(reading.time)
+        if sample.features is not None:
+            self._maps.append(sample.features.astype(np.float16))
+            self._times.append(sample.time)
             self._heights.append(heights)
-            self.seconds += max(0.0, reading.time - self._last_time)
-            self.view = reading.view if self.view is None else self.view + (reading.view - self.view) / len(self)
-        self._last_time = reading.time
+            self.seconds += max(0.0, sample.time - self._last_time)
+            self.view = sample.view if self.view is None else self.view + (sample.view - self.view) / len(self)
+        self._last_time = sample.time
 
     def model(self, name: str) -> MotionModel:
         assert self.view is not None
-        method = METHODS[self._method]
-        memory = Memory.of(self._maps, self._maps[0].shape[:2], method)
+        method = self._settings
+        reservoir = Reservoir.of(self._maps, self._maps[0].shape[:2], method)
         # The less footage there was, the more that is normal it has missed.
-        threshold = (1 + 5 / max(self.seconds, 4)) * max(self._held_out_peak(), method.least_threshold)
-        normal = Normal.fit(memory, method)
-        return MotionModel(name, self._method, normal, memory, self.view, round(threshold, 4), round(self.seconds, 1))
+        threshold = (1 + 5 / max(self.seconds, 4)) * max(self._held_out_peak(), method.min_threshold)
+        normal = Normal.fit(reservoir, method)
+        return MotionModel(name, method.name, normal, reservoir, self.view, round(threshold, 4), round(self.seconds, 1))
 
     def _held_out_peak(self) -> float:
         """How high normal footage scores when each part of it is judged by a model of the other parts."""
-        method, scores = METHODS[self._method], []
+        method = self._settings
+        scores = []
         for part in np.array_split(np.arange(len(self)), min(FOLDS, len(self))):
             others = self._maps[: part[0]] + self._maps[part[-1] + 1 :]
-            normal = Normal.fit(Memory.of(others, self._maps[0].shape[:2], method), method)
+            normal = Normal.fit(Reservoir.of(others, self._maps[0].shape[:2], method), method)
             score = FrameScore(method)
             for index in part:
                 heights = self._heights[index]

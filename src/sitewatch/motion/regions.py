@@ -8,8 +8,7 @@ import numpy as np
 
 from sitewatch.core.boxes import Size, as_box
 from sitewatch.core.crops import cut
-from sitewatch.core.event import Scope
-from sitewatch.core.observations import MotionScore, Track
+from sitewatch.core.scene import Reading, Scope, Track
 from sitewatch.motion.features import HEADINGS
 from sitewatch.motion.flow import CELL, working_size
 from sitewatch.motion.normal import Normal
@@ -24,18 +23,24 @@ RIGID = 0.3
 
 
 def located(
-    score: MotionScore, distances: np.ndarray, velocity: np.ndarray, size: Size, people: Sequence[Track], relative: bool
-) -> MotionScore:
+    reading: Reading,
+    threshold: float,
+    distances: np.ndarray,
+    velocity: np.ndarray,
+    size: Size,
+    people: Sequence[Track],
+    relative: bool,
+) -> Reading:
     """The score with its top region, heat map, scope and the people involved."""
     speed = np.hypot(velocity[..., 0], velocity[..., 1])
-    cells = distances >= min(score.threshold, 0.7 * distances.max())
+    cells = distances >= min(threshold, 0.7 * distances.max())
     near = _to_pixels(cv2.dilate(cells.astype(np.uint8), np.ones((3, 3), np.uint8))).astype(bool)
     suspects = speed[_to_pixels(cells) & (speed > 0)]
     if not len(suspects):
-        return score
+        return reading
     fast = (near & (speed >= 0.6 * np.quantile(suspects, 0.75))).astype(np.uint8)
     mask = cv2.morphologyEx(fast, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
-    heat = mask * _to_pixels(cv2.dilate(distances, np.ones((3, 3), np.uint8))) / np.float32(score.threshold)
+    heat = mask * _to_pixels(cv2.dilate(distances, np.ones((3, 3), np.uint8))) / np.float32(threshold)
 
     count, blobs, bounds, _ = cv2.connectedComponentsWithStats(mask)
     weights = np.bincount(blobs.ravel(), (mask * _to_pixels(distances) ** 2).ravel(), count)
@@ -49,10 +54,11 @@ def located(
     largest = blobs == 1 + bounds[1:, cv2.CC_STAT_AREA].argmax()
     one_vehicle = largest.sum() > ONE_THING * mask.sum() and _rigid(velocity[largest & (fast > 0)])
     one_person = any(window.sum() > ONE_THING * mask.sum() for window in windows)
-    if _widespread(distances if relative else distances / score.threshold) and not (one_vehicle or one_person):
+    if _widespread(distances if relative else distances / threshold) and not (one_vehicle or one_person):
         rows, columns = np.nonzero(mask)
-        scope, box = "global", np.array([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]) * to_source
-    return replace(score, box=as_box(box), scope=scope, heat=heat, track_ids=involved)
+        scope = "global"
+        box = np.array([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]) * to_source
+    return replace(reading, box=as_box(box), label=scope, heat=heat, track_ids=involved)
 
 
 def _widespread(levels: np.ndarray) -> bool:
@@ -77,7 +83,8 @@ def reason(distances: np.ndarray, features: np.ndarray, normal: Normal, relative
         return "unlike what is normal here"
     top = np.unravel_index(np.argsort(distances, axis=None)[-3:], distances.shape)
     times_usual = float((features[top].max(1) / normal.speeds[top]).mean())
-    heading, usual_heading = features[top].sum(0) @ HEADINGS, normal.centres[top].sum((0, 1)) @ HEADINGS
+    heading = features[top].sum(0) @ HEADINGS
+    usual_heading = normal.centres[top].sum((0, 1)) @ HEADINGS
     one_way = np.hypot(*usual_heading) > 0.5 * normal.centres[top].sum()
     against = one_way and heading @ usual_heading < 0
     if normal.experience[top].max() < 10:

@@ -40,5 +40,6 @@ class TaskAwareAttention(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         offsets = (self.coefficients(x.mean((2, 3))) / 3).clamp(-1, 1)
         a1, b1, a2, b2 = offsets[:, :, None, None].chunk(4, dim=1)
-        first, second = x * (1 + a1) + b1 / 2, x * a2 + b2 / 2
+        first = x * (1 + a1) + b1 / 2
+        second = x * a2 + b2 / 2
         return second + (first - second).relu()  # max(first, second), with a far cheaper backward pass

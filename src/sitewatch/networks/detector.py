@@ -11,7 +11,7 @@ from sitewatch.networks.backbones import Backbone
 ANCHORS_PER_LEVEL = 3
 
 
-class Detector(nn.Module):
+class YoloNetwork(nn.Module):
     """A backbone, a neck, and a 1x1 predictor on each of the neck's levels.
 
     Pictures are RGB from 0 to 1, with sides that are multiples of 32.
@@ -24,7 +24,10 @@ class Detector(nn.Module):
         self, backbone: Backbone, neck: nn.Module, widths: Sequence[int], strides: Sequence[int], classes: int
     ) -> None:
         super().__init__()
-        self.backbone, self.neck, self.strides, self.classes = backbone, neck, tuple(strides), classes
+        self.backbone = backbone
+        self.neck = neck
+        self.strides = tuple(strides)
+        self.classes = classes
         self.predictors = nn.ModuleList(
             _predictor(width, stride, classes) for width, stride in zip(widths, strides, strict=True)
         )

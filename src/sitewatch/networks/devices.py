@@ -1,6 +1,8 @@
 """The devices that torch can use."""
 
+import numpy as np
 import torch
+from torch import Tensor
 
 from sitewatch.core.errors import SettingsError
 
@@ -26,3 +28,8 @@ def number_type(device: torch.device, precision: str) -> torch.dtype:
 def autocast(device: torch.device, precision: str) -> torch.autocast:
     mixed = (kind := number_type(device, precision)) != torch.float32
     return torch.autocast(device.type, kind if mixed else None, mixed)
+
+
+def as_input(pixels: np.ndarray, device: torch.device | str = "cpu") -> Tensor:
+    """A stack of RGB pictures as a network takes it."""
+    return torch.from_numpy(pixels).to(device).permute(0, 3, 1, 2).float().div_(255)

@@ -5,7 +5,8 @@ from torch.nn import functional as F
 
 from sitewatch.networks.blocks import Conv, batch_norm
 
-HEIGHT, WIDTH = 64, 32
+HEIGHT = 64
+WIDTH = 32
 
 
 class Residual(nn.Module):

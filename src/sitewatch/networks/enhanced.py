@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from sitewatch.core.settings import Settings
 from sitewatch.networks.backbones import STRIDES, yolov5
 from sitewatch.networks.blocks import Activation, Conv, Csp, Sppf, upsample
-from sitewatch.networks.detector import Detector
+from sitewatch.networks.detector import YoloNetwork
 from sitewatch.networks.imagenet import ImageNetBackbone
 
 
@@ -29,14 +29,14 @@ class EnhancedSpec(Settings):
     backbone_links: bool = True
     scsp: bool = True
 
-    def build(self, classes: int, pretrained: bool = False) -> Detector:
+    def build(self, classes: int, pretrained: bool = False) -> YoloNetwork:
         if self.backbone == "yolov5":
             backbone = yolov5(self.widths, self.activation)
         else:
             backbone = ImageNetBackbone(self.backbone, pretrained)
         first = 0 if self.stride_4 else 1
         neck = EnhancedNeck(self, backbone.channels[first:], self.widths[first:])
-        return Detector(backbone, neck, self.widths[first:], STRIDES[first:], classes)
+        return YoloNetwork(backbone, neck, self.widths[first:], STRIDES[first:], classes)
 
 
 class Concatenation(nn.Module):
@@ -72,7 +72,8 @@ class EnhancedNeck(nn.Module):
 
     def __init__(self, spec: EnhancedSpec, channels: Sequence[int], widths: Sequence[int]) -> None:
         super().__init__()
-        act, node = spec.activation, Scsp if spec.scsp else Concatenation
+        act = spec.activation
+        node = Scsp if spec.scsp else Concatenation
         self.scsp = spec.scsp
         self.linked = [spec.backbone_links] * (len(widths) - 2) + [False]
         self.adapt = nn.ModuleList(

@@ -36,7 +36,8 @@ class HubDetector:
         given = self._processor(np.array(image), size=size, input_data_format="channels_last", return_tensors="pt")
         with autocast(torch.device("cpu"), "auto"):
             outputs = self._model(**given)
-        outputs.logits, outputs.pred_boxes = outputs.logits.float(), outputs.pred_boxes.float()
+        outputs.logits = outputs.logits.float()
+        outputs.pred_boxes = outputs.pred_boxes.float()
         (found,) = self._processor.post_process_object_detection(outputs, min_score, [image.shape[:2]])
         boxes = found["boxes"].numpy().clip(0, image.shape[1::-1] * 2).astype(np.float32)
         return Detections(boxes, found["scores"].numpy(), found["labels"].numpy())

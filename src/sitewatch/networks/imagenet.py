@@ -23,12 +23,16 @@ class FoldedConv(nn.Module):
 
     def __init__(self, conv: nn.Conv2d, norm: Any) -> None:
         super().__init__()
-        self.stride, self.padding, self.dilation, self.groups = (conv.stride, conv.padding, conv.dilation, conv.groups)
+        self.stride = conv.stride
+        self.padding = conv.padding
+        self.dilation = conv.dilation
+        self.groups = conv.groups
         scale = (norm.weight / (norm.running_var + norm.eps).sqrt()).detach()
         bias = (norm.bias + scale * ((0 if conv.bias is None else conv.bias) - norm.running_mean)).detach()
         self.register_buffer("scale", scale[:, None, None, None])
         if conv.groups == 1:
-            self.weight, self.bias = conv.weight, nn.Parameter(bias)
+            self.weight = conv.weight
+            self.bias = nn.Parameter(bias)
         else:
             # Depthwise kernels hold 3% of the weights, but their gradients would take most of a step.
             self.register_buffer("weight", conv.weight.detach())

@@ -11,7 +11,7 @@ from sitewatch.core.settings import Settings
 from sitewatch.networks.attention import CoordinateAttention, TaskAwareAttention
 from sitewatch.networks.backbones import yolov7_tiny, yolov7_x
 from sitewatch.networks.blocks import Activation, Conv, Elan, MpConv, SppCspc, upsample
-from sitewatch.networks.detector import Detector
+from sitewatch.networks.detector import YoloNetwork
 from sitewatch.networks.imagenet import ImageNetBackbone
 
 
@@ -29,11 +29,11 @@ class TacrSpec(Settings):
     strengthened_neck: bool = True
     task_attention: Literal["off", "a", "b"] = "b"
 
-    def build(self, classes: int, pretrained: bool = False) -> Detector:
+    def build(self, classes: int, pretrained: bool = False) -> YoloNetwork:
         own = {"yolov7-x": yolov7_x, "yolov7-tiny": yolov7_tiny}.get(self.backbone)
         backbone = own(self.activation) if own else ImageNetBackbone(self.backbone, pretrained)
         neck = TacrNeck(self, backbone.channels[1:])
-        return Detector(backbone, neck, [2 * width for width in self.widths], (8, 16, 32), classes)
+        return YoloNetwork(backbone, neck, [2 * width for width in self.widths], (8, 16, 32), classes)
 
 
 class TacrNeck(nn.Module):
@@ -41,7 +41,8 @@ class TacrNeck(nn.Module):
 
     def __init__(self, spec: TacrSpec, channels: Sequence[int]) -> None:
         super().__init__()
-        act, deep = spec.activation, spec.blocks == "x"
+        act = spec.activation
+        deep = spec.blocks == "x"
         fine, middle, coarse = spec.widths
         halve = partial(MpConv, act=act) if deep else partial(Conv, act=act, kernel=3, stride=2)
 

@@ -26,11 +26,9 @@ class PatchEncoder(nn.Module):
         except OSError as error:
             raise SettingsError(f"the teacher {name} cannot be loaded: {error}") from None
         self.channels: int = dino.config.hidden_size
-        self.project, self.encoder, self.norm = (
-            dino.embeddings.patch_embeddings.projection,
-            dino.encoder,
-            dino.layernorm,
-        )
+        self.project = dino.embeddings.patch_embeddings.projection
+        self.encoder = dino.encoder
+        self.norm = dino.layernorm
         # The positions were learned for a larger grid. Resample them once, not for every picture.
         tokens = torch.zeros(1, 1 + GRID**2, self.channels)
         positions = dino.embeddings.interpolate_pos_encoding(tokens, SIZE, SIZE)

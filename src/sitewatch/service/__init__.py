@@ -1,1 +1,1 @@
-"""What `serve` runs: a worker for each camera, notifications and housekeeping; and moving evidence in and out."""
+"""What `serve` runs: a supervised worker for each camera, notifications and housekeeping."""

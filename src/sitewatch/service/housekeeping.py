@@ -5,11 +5,12 @@ import uuid
 from collections.abc import Sequence
 from datetime import timedelta
 
-from sitewatch.pipeline.site import Retention
-from sitewatch.service.clips import cut_leftovers
+from sitewatch.config.site import DISK_KIND
+from sitewatch.config.site_file import Retention
+from sitewatch.evidence.clips import cut_leftovers
 from sitewatch.store import events, retention
 from sitewatch.store.database import Store
-from sitewatch.store.evidence import require_room
+from sitewatch.store.evidence_files import require_room
 from sitewatch.store.schema import now
 
 RETENTION_INTERVAL = timedelta(minutes=1)
@@ -20,8 +21,12 @@ _LOG = logging.getLogger(__name__)
 class Housekeeping:
     def __init__(self, store: Store, limits: Retention, receivers: Sequence[str], only_camera: str | None) -> None:
         """`receivers` are told of a full disk. With `only_camera`, nothing of any other is ever removed."""
-        self._store, self._limits, self._receivers, self._only_camera = store, limits, receivers, only_camera
-        self.evidence_bytes, self.disk_full = 0, False
+        self._store = store
+        self._limits = limits
+        self._receivers = receivers
+        self._only_camera = only_camera
+        self.evidence_bytes = 0
+        self.disk_full = False
         self._retained = now() - RETENTION_INTERVAL
         self._alert = uuid.uuid4().hex, now()
 
@@ -32,7 +37,9 @@ class Housekeeping:
 
     def do_chores(self) -> None:
         if abs(now() - self._retained) >= RETENTION_INTERVAL:
-            self._retained, store, limits = now(), self._store, self._limits
+            self._retained = now()
+            store = self._store
+            limits = self._limits
             retention.forget_old_events(store, timedelta(days=limits.days), self._only_camera)
             self.evidence_bytes = retention.trim_evidence(store, 1e9 * limits.gigabytes, self._only_camera)
             if self._only_camera is None:
@@ -53,5 +60,5 @@ class Housekeeping:
             self._alert = uuid.uuid4().hex, now()
         if self.disk_full or was_full:
             key, start = self._alert
-            values = {"camera": "", "kind": "disk", "start": start, "end": now(), "reason": FULL_DISK}
+            values = {"camera": "", "kind": DISK_KIND, "start": start, "end": now(), "reason": FULL_DISK}
             events.record(self._store, key, values | {"open": self.disk_full}, self._receivers)

@@ -2,7 +2,7 @@
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
-from sitewatch.service.plan import Status
+from sitewatch.service.messages import Status
 
 LAG_BUCKETS = (0.05, 0.1, 0.15, 0.25, 0.5, 0.75, 1, 2, 5)
 
@@ -22,7 +22,7 @@ class Metrics:
         self._dropped = counter(
             "frames_dropped", "Frames that were due for analysis, and were overtaken by newer ones."
         )
-        self._hurried = counter("frames_hurried", "Analysed frames on which the detector was skipped, to catch up.")
+        self._shed = counter("frames_hurried", "Analysed frames on which the detector was skipped, to catch up.")
         self._crashes = counter("worker_crashes", "Times that the camera's worker had to be started again.")
         about = "From when a frame was due to arrive until it was analysed. The count is that of analysed frames."
         self._lag = Histogram("sitewatch_lag_seconds", about, ["camera"], buckets=LAG_BUCKETS, registry=registry)
@@ -36,6 +36,6 @@ class Metrics:
         self._people.labels(camera).set(status.people)
         self._dropped.labels(camera).inc(status.dropped)
         self._crashes.labels(camera).inc(status.state == "crashed")
-        self._hurried.labels(camera).inc(status.hurried)
+        self._shed.labels(camera).inc(status.shed)
         if status.lag is not None:
             self._lag.labels(camera).observe(status.lag)

@@ -1,140 +1,152 @@
-"""Keeps one live camera's events, each with its picture and its clip."""
+"""Stores one live camera's events, each with its picture and its clip."""
 
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from sitewatch.core.event import Event
-from sitewatch.core.footage import CLIP_MARGIN, People, Shot, people_in
-from sitewatch.core.images import size_of
-from sitewatch.draw.overlay import jpeg, shown_size
-from sitewatch.pipeline.analysis import Result
-from sitewatch.pipeline.outputs.pictures import LONGEST_CLIP
-from sitewatch.service import clips
-from sitewatch.service.clerk import Clerk
-from sitewatch.service.plan import Plan
-from sitewatch.service.rows import columns_of
+from sitewatch.analysis.result import FrameResult
+from sitewatch.config.camera import CameraConfig
+from sitewatch.core.footage import Snapshot
+from sitewatch.core.scene import Scene
+from sitewatch.events.event import Event
+from sitewatch.evidence import clips
+from sitewatch.evidence.filming import Film
+from sitewatch.evidence.preroll import CLIP_MARGIN, LONGEST_CLIP
+from sitewatch.evidence.snapshots import Illustrator, people_of
+from sitewatch.evidence.spool import RecordedFrame, Spool
+from sitewatch.files.images import jpeg
+from sitewatch.service.database_writer import DatabaseWriter
+from sitewatch.service.messages import WorkerConfig
 from sitewatch.store import events
 from sitewatch.store.database import Store
-from sitewatch.store.evidence import Evidence, require_room
-from sitewatch.video.tape import Spool, Tape, TapedFrame
+from sitewatch.store.evidence_files import EvidenceFiles, require_room
+from sitewatch.store.public import columns_of
 
 PROGRESS_SECONDS = 3.0
 """How often an open event's row is brought up to date."""
-BUSY = 50
-"""With this many jobs waiting, an event gets no better picture and no early clip."""
+BUSY_BACKLOG = 50
+"""With this many writes waiting, an event gets no better picture and no early clip."""
+FINISH_SECONDS = 10.0
+"""How long the last writes are waited for."""
 
 
 @dataclass
-class _Case:
+class _OpenEvent:
+    """An event from when it is raised until its clip is cut."""
+
     key: str
     event: Event
     spool: Spool | None
     """None once it has failed or is full."""
-    saved: float
-    threshold: float | None
-    previewed: bool = False
+    saved_at: float
+    has_early_clip: bool = False
     over: bool = False
 
 
 class Recorder:
-    def __init__(
-        self,
-        plan: Plan,
-        store: Store,
-        models: Mapping[str, str | None],
-        thresholds: Mapping[str, float],
-        utc: Callable[[float], datetime],
-        draw: Callable[[Result, Sequence[Event]], np.ndarray],
-    ) -> None:
-        self._plan, self._store, self._models, self._thresholds = plan, store, dict(models), dict(thresholds)
-        self._utc, self._draw = utc, draw
-        self.clerk = Clerk()
-        self._tape: Tape | None = None
-        self._latest: Result | None = None
-        self._cases: dict[int, _Case] = {}
+    def __init__(self, config: WorkerConfig, store: Store, models: Mapping[str, str | None]) -> None:
+        """`models` are the SHA-256 of the model files."""
+        self._config = config
+        self._store = store
+        self._models = dict(models)
+        self._writer = DatabaseWriter()
+        self._illustrator = Illustrator()
+        self._film = Film(config.camera.fps)
+        self._open: dict[int, _OpenEvent] = {}
+        self._scene = Scene(0.0, (1, 1))
 
-    def film(self, result: Result, keep: float) -> None:
-        """`keep` is how many seconds before it is raised an event may start."""
-        frame, self._latest = result.frame, result
-        if result.motion:
-            self._thresholds["motion"] = result.motion.threshold
-        image = shown_size(frame.image)
-        self._tape = self._tape or Tape(size_of(image), self._plan.camera.fps)
-        people = _people(result, self._tape.size)
-        taped = self._tape.add(image, frame.time, self._utc(frame.time), people, keep + CLIP_MARGIN)
-        for case in self._cases.values():
-            if frame.time > case.event.start + LONGEST_CLIP:
-                case.spool = None
-            self._spool(case, [taped])
+    @property
+    def problem(self) -> str | None:
+        return self._writer.problem
 
-    def follow(self, time: float, ongoing: Sequence[Event], ended: Sequence[Event]) -> None:
-        for event in (*ongoing, *ended):
-            if case := self._cases.get(event.id):
-                better, case.event = event.peak != case.event.peak, event
-                if better and self.clerk.backlog < BUSY:
-                    self.clerk.do(partial(self._save, case.key, self._columns(case), self._shot(event)))
-            else:
-                case = self._cases[event.id] = self._open(event, time)
-            case.over = event in ended
-        for case in list(self._cases.values()):
-            if case.over and time >= case.event.end + CLIP_MARGIN:
-                self._close(case)
-            elif time - case.saved >= PROGRESS_SECONDS and self.clerk.backlog < BUSY:
-                # Whoever follows the notification's link should find a clip, though the event is not over.
-                preview = not case.previewed and time >= case.event.raised + PROGRESS_SECONDS
-                case.saved, case.previewed = time, case.previewed or preview
-                self.clerk.do(partial(self._save, case.key, self._columns(case), cut=preview))
+    def add(self, result: FrameResult, camera: CameraConfig) -> None:
+        self._scene = result.scene
+        peaking = self._illustrator.add(result)
+        if result.new_frame:
+            frame = self._film.add(result, min([result.earliest_unraised, *(event.start for event in peaking)]))
+            for record in self._open.values():
+                if frame.time > record.event.start + LONGEST_CLIP:
+                    record.spool = None
+                self._spool(record, [frame])
+        for event in (*result.ongoing, *result.ended):
+            is_new = event.id not in self._open
+            record = self._begin(event) if is_new else self._open[event.id]
+            record.event = event
+            record.over = event in result.ended
+            if is_new or (event in peaking and self._writer.backlog < BUSY_BACKLOG):
+                snapshot = self._snapshot(result, camera, event)
+                self._writer.submit(partial(self._save, record.key, self._columns(event), snapshot))
+        for record in list(self._open.values()):
+            self._advance(record, result.scene.time)
 
-    def finish(self, timeout: float) -> None:
-        for case in list(self._cases.values()):
-            self._close(case)
-        self.clerk.finish(timeout)
+    def marked(self, result: FrameResult, camera: CameraConfig, shown: Sequence[Event]) -> bytes:
+        """Gives a result's frame as a JPEG, with the overlay and the time."""
+        assert result.frame
+        taken = result.scene.utc_at(result.frame.time).astimezone(camera.timezone)
+        return jpeg(self._illustrator.draw(result, camera, shown, f"{taken:%Y-%m-%d %H:%M:%S %Z}"))
 
-    def _open(self, event: Event, time: float) -> _Case:
+    def close(self) -> None:
+        for record in list(self._open.values()):
+            self._end(record)
+        self._writer.finish(FINISH_SECONDS)
+
+    def _begin(self, event: Event) -> _OpenEvent:
         key = uuid.uuid4().hex
-        case = _Case(key, event, Spool(clips.spool_folder(self._store) / key), time, self._thresholds.get(event.kind))
-        self._spool(case, self._tape.since(event.start - CLIP_MARGIN) if self._tape else [])
-        self.clerk.do(partial(self._save, key, self._columns(case), self._shot(event)))
-        return case
+        record = _OpenEvent(key, event, Spool(clips.spool_folder(self._store) / key), self._scene.time)
+        self._open[event.id] = record
+        self._spool(record, self._film.pre_roll.since(event.start - CLIP_MARGIN))
+        return record
 
-    def _close(self, case: _Case) -> None:
-        del self._cases[case.event.id]
-        self.clerk.do(partial(self._save_last, case.key, self._columns(case)))
+    def _advance(self, record: _OpenEvent, time: float) -> None:
+        if record.over and time >= record.event.end + CLIP_MARGIN:
+            self._end(record)
+        elif time - record.saved_at >= PROGRESS_SECONDS and self._writer.backlog < BUSY_BACKLOG:
+            # Whoever follows the notification's link should find a clip, though the event is not over.
+            self._writer.submit(
+                partial(self._save, record.key, self._columns(record.event), cut=not record.has_early_clip)
+            )
+            record.saved_at = time
+            record.has_early_clip = True
 
-    def _spool(self, case: _Case, frames: Sequence[TapedFrame]) -> None:
+    def _end(self, record: _OpenEvent) -> None:
+        del self._open[record.event.id]
+        self._writer.submit(partial(self._save_last, record.key, self._columns(record.event)))
+
+    def _spool(self, record: _OpenEvent, frames: Sequence[RecordedFrame]) -> None:
         try:
-            if case.spool:
+            if record.spool:
                 require_room(self._store.folder)
-                case.spool.add(frames)
+                record.spool.add(frames)
         except OSError:
-            case.spool = None
+            record.spool = None
 
-    def _columns(self, case: _Case) -> dict[str, Any]:
-        about = {"camera": self._plan.name, "models": self._models, "threshold": case.threshold, "open": True}
-        return columns_of(case.event, self._utc) | about
+    def _columns(self, event: Event) -> dict[str, Any]:
+        about = {"camera": self._config.camera.id, "models": self._models, "open": True}
+        return columns_of(event, self._scene.utc_at) | about
 
-    def _shot(self, event: Event) -> Shot | None:
-        """The latest frame, which for a camera that has gone offline is the last that it sent."""
-        if (result := self._latest) is None:
+    def _snapshot(self, result: FrameResult, camera: CameraConfig, event: Event) -> Snapshot | None:
+        """Takes the latest frame, which for a camera that has gone offline is the last that it sent."""
+        if not (frame := result.frame):
             return None
-        frame = result.frame
-        marked, plain = jpeg(self._draw(result, [event])), jpeg(frame.image)
-        return Shot(self._utc(frame.time), marked, plain, frame.size, event.box, _people(result, frame.size))
+        return Snapshot(
+            taken=result.scene.utc_at(frame.time),
+            marked=self.marked(result, camera, [event]),
+            plain=jpeg(frame.image),
+            size=frame.size,
+            box=event.box,
+            people=people_of(result, frame.size),
+        )
 
-    # These two run on the clerk's thread.
+    # These two run on the database writer's thread.
 
-    def _save(self, key: str, columns: Mapping[str, Any], shot: Shot | None = None, cut: bool = False) -> None:
-        event = events.record(self._store, key, columns, self._plan.receivers_of(columns["kind"]))
-        if shot:
-            Evidence(self._store, event).add_shot(shot)
+    def _save(self, key: str, columns: Mapping[str, Any], snapshot: Snapshot | None = None, cut: bool = False) -> None:
+        row = events.record(self._store, key, columns, self._config.receivers_of(columns["kind"]))
+        if snapshot:
+            EvidenceFiles(self._store, row).add_snapshot(snapshot)
         if cut:
-            clips.cut(self._store, event)
+            clips.cut(self._store, row)
 
     def _save_last(self, key: str, columns: Mapping[str, Any]) -> None:
         try:
@@ -142,9 +154,3 @@ class Recorder:
             Spool(clips.spool_folder(self._store) / key).remove()
         finally:
             events.record(self._store, key, {**columns, "open": False})
-
-
-def _people(result: Result, shown: tuple[int, int]) -> People:
-    faint = [] if result.bodies is None else result.bodies.tolist()
-    ids = [person.id for person in result.people] + [0] * len(faint)
-    return people_in(ids, [*(person.box for person in result.people), *faint], result.frame.size, shown)

@@ -12,10 +12,11 @@ from sqlalchemy.orm import Session
 
 from sitewatch.core.errors import SettingsError
 from sitewatch.store.database import Store
-from sitewatch.store.schema import Account, Pass, now
+from sitewatch.store.schema import Account, Credential, now
 
 LOGIN_LIFE = timedelta(days=14)
-LEAST_PASSWORD, LONGEST_NAME = 10, 64
+LEAST_PASSWORD = 10
+LONGEST_NAME = 64
 _HASHER = PasswordHasher()
 
 
@@ -48,7 +49,7 @@ def set_password(store: Store, name: str, password: str) -> None:
     with store.session() as session:
         account = _existing(session, name)
         account.password_hash = _hashed(password)
-        session.execute(delete(Pass).filter_by(account=account.name))
+        session.execute(delete(Credential).filter_by(account=account.name))
 
 
 def remove(store: Store, name: str) -> None:
@@ -74,20 +75,20 @@ def issue(store: Store, name: str, life: timedelta | None) -> str:
     with store.session() as session:
         name = _existing(session, name).name
         if life is None:
-            session.execute(delete(Pass).filter_by(account=name, expires=None))
-        session.add(Pass(digest=_digest(secret), account=name, expires=None if life is None else now() + life))
+            session.execute(delete(Credential).filter_by(account=name, expires=None))
+        session.add(Credential(digest=_digest(secret), account=name, expires=None if life is None else now() + life))
     return secret
 
 
 def holder(store: Store, secret: str) -> str | None:
     with store.session() as session:
-        found = session.get(Pass, _digest(secret))
+        found = session.get(Credential, _digest(secret))
     return found.account if found and (found.expires is None or found.expires > now()) else None
 
 
 def revoke(store: Store, secret: str) -> None:
     with store.session() as session:
-        session.execute(delete(Pass).filter_by(digest=_digest(secret)))
+        session.execute(delete(Credential).filter_by(digest=_digest(secret)))
 
 
 def _existing(session: Session, name: str) -> Account:

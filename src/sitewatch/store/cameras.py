@@ -6,20 +6,20 @@ from typing import Any
 from sqlalchemy import delete, select, update
 
 from sitewatch.store.database import Store
-from sitewatch.store.schema import Drawing, KnownCamera, now
+from sitewatch.store.schema import Drawing, StoredCamera, now
 
 
-def known(store: Store, adding: Collection[str] = ()) -> dict[str, KnownCamera]:
+def known(store: Store, adding: Collection[str] = ()) -> dict[str, StoredCamera]:
     with store.session() as session:
-        cameras = {camera.name: camera for camera in session.scalars(select(KnownCamera).order_by(KnownCamera.name))}
-        cameras |= {name: KnownCamera(name=name, watched=None) for name in adding if name not in cameras}
+        cameras = {camera.name: camera for camera in session.scalars(select(StoredCamera).order_by(StoredCamera.name))}
+        cameras |= {name: StoredCamera(name=name, watched=None) for name in adding if name not in cameras}
         session.add_all(cameras.values())
         return cameras
 
 
 def mark_watched(store: Store, camera_ids: Collection[int]) -> None:
     with store.session() as session:
-        session.execute(update(KnownCamera).where(KnownCamera.id.in_(camera_ids)).values(watched=now()))
+        session.execute(update(StoredCamera).where(StoredCamera.id.in_(camera_ids)).values(watched=now()))
 
 
 def drawings(store: Store, camera_id: int) -> list[Drawing]:

@@ -12,12 +12,13 @@ from sqlalchemy.orm import Session
 from sitewatch.core.errors import SettingsError, StoreError
 
 DATABASE_FILE = "sitewatch.db"
-PATIENCE_SECONDS = 10
+TIMEOUT_SECONDS = 10
 
 
 class Store:
     def __init__(self, folder: Path, url: str | None = None) -> None:
-        self.folder, self.url = folder.absolute(), url
+        self.folder = folder.absolute()
+        self.url = url
         self.engine = _postgres(url) if url else _sqlite(self.folder / DATABASE_FILE)
 
     @classmethod
@@ -49,7 +50,7 @@ class Store:
 
 
 def _sqlite(path: Path) -> Engine:
-    engine = create_engine(URL.create("sqlite", database=str(path)), connect_args={"timeout": PATIENCE_SECONDS})
+    engine = create_engine(URL.create("sqlite", database=str(path)), connect_args={"timeout": TIMEOUT_SECONDS})
 
     @event.listens_for(engine, "connect")
     def _configure(connection: Any, _: object) -> None:
@@ -70,7 +71,7 @@ def _postgres(text: str) -> Engine:
         return create_engine(
             url.set(drivername="postgresql+psycopg"),
             pool_pre_ping=True,
-            connect_args={"connect_timeout": PATIENCE_SECONDS, "client_encoding": "utf8"},
+            connect_args={"connect_timeout": TIMEOUT_SECONDS, "client_encoding": "utf8"},
         )
     except ImportError:
         raise SettingsError(

@@ -61,5 +61,6 @@ def review(store: Store, event_id: int, account: str, changes: Mapping[str, Any]
                     action, detail = ("hold" if value else "release", "") if name == "held" else (name, value)
                     session.add(LogEntry(account=account, action=action, event_id=event_id, detail=detail))
                     if name == "verdict":
-                        event.verdict_by, event.verdict_at = account, now()
+                        event.verdict_by = account
+                        event.verdict_at = now()
         return event

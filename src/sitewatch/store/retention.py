@@ -5,8 +5,8 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, delete, func, select
 
 from sitewatch.store.database import Store
-from sitewatch.store.evidence import Evidence
-from sitewatch.store.schema import LogEntry, Pass, StoredEvent, now
+from sitewatch.store.evidence_files import EvidenceFiles
+from sitewatch.store.schema import Credential, LogEntry, StoredEvent, now
 
 _BATCH = 200
 
@@ -20,7 +20,7 @@ def forget_old_events(store: Store, age: timedelta, camera: str | None = None) -
     """Age counts from when an event was stored, so an old recording's events do not vanish as they are imported."""
     while batch := _oldest(store, StoredEvent.stored < now() - age, camera):
         for event in batch:
-            if Evidence(store, event).remove():
+            if EvidenceFiles(store, event).remove():
                 with store.session() as session:
                     session.execute(delete(StoredEvent).filter_by(id=event.id, held=False))
 
@@ -30,7 +30,7 @@ def trim_evidence(store: Store, most_bytes: float, camera: str | None = None) ->
     total = evidence_bytes(store)
     while total > most_bytes and (batch := _oldest(store, StoredEvent.bytes > 0, camera)):
         for event in batch:
-            if total > most_bytes and Evidence(store, event).remove():
+            if total > most_bytes and EvidenceFiles(store, event).remove():
                 total -= event.bytes
     return total
 
@@ -39,7 +39,7 @@ def forget_old_log(store: Store, age: timedelta) -> None:
     held = select(StoredEvent.id).where(StoredEvent.id == LogEntry.event_id, StoredEvent.held).exists()
     with store.session() as session:
         session.execute(delete(LogEntry).where(LogEntry.at < now() - age, ~held))
-        session.execute(delete(Pass).where(Pass.expires < now()))
+        session.execute(delete(Credential).where(Credential.expires < now()))
 
 
 def _oldest(store: Store, condition: ColumnElement[bool], camera: str | None) -> list[StoredEvent]:

@@ -51,6 +51,11 @@ class StoredEvent(Table):
     end: Mapped[datetime]
     reason: Mapped[str]
     rule: Mapped[str] = mapped_column(default="")
+    """The rule that raised it, in words, as it stood then."""
+    rule_id: Mapped[str] = mapped_column(default="")
+    severity: Mapped[str] = mapped_column(default="medium")
+    details: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    """The fields that its kind adds."""
     zone: Mapped[str | None]
     scope: Mapped[str | None]
     score: Mapped[float | None]
@@ -89,7 +94,7 @@ class Notification(Table):
     due: Mapped[datetime]
 
 
-class KnownCamera(Table):
+class StoredCamera(Table):
     __tablename__ = "cameras"
     __table_args__ = _FRESH_IDS
 
@@ -100,7 +105,7 @@ class KnownCamera(Table):
 
 
 class Drawing(Table):
-    """A zone or a mask that was drawn on the review page."""
+    """A zone, line, ignore area or mask that was drawn on the review page."""
 
     __tablename__ = "drawings"
     __table_args__ = (UniqueConstraint("camera_id", "kind", "name"), _FRESH_IDS)
@@ -120,7 +125,7 @@ class Account(Table):
     password_hash: Mapped[str]
 
 
-class Pass(Table):
+class Credential(Table):
     """A login or an API token. Only its hash is kept."""
 
     __tablename__ = "passes"

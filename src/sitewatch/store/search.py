@@ -1,16 +1,22 @@
 """Finding and counting events. Lists and timelines need only one index, however many events there are."""
 
+import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 
-from sqlalchemy import BigInteger, ColumnElement, func, select, tuple_, type_coerce
+from sqlalchemy import BigInteger, ColumnElement, Text, cast, func, select, tuple_, type_coerce
 
+from sitewatch.events.totals import COUNTED_KINDS, Tally, hour_of
 from sitewatch.store.database import Store
 from sitewatch.store.events import Verdict
 from sitewatch.store.schema import StoredEvent, milliseconds
 
 _START = type_coerce(StoredEvent.start, BigInteger)
+_QUARTER_HOUR = timedelta(minutes=15)
+"""Every time zone's hours begin on one."""
+_EPOCH = datetime.fromtimestamp(0, UTC)
 Place = tuple[int, int]
 """An event's place in the list: its start in milliseconds, and its id."""
 
@@ -19,13 +25,14 @@ Place = tuple[int, int]
 class Filter:
     camera: str | None = None
     kind: str | None = None
+    severity: str | None = None
     verdict: Verdict | None = None
     held: bool | None = None
     since: datetime | None = None
     until: datetime | None = None
 
     def conditions(self) -> list[ColumnElement[bool]]:
-        equal = {name: getattr(self, name) for name in ("camera", "kind", "verdict", "held")}
+        equal = {name: getattr(self, name) for name in ("camera", "kind", "severity", "verdict", "held")}
         return [
             *(getattr(StoredEvent, name) == value for name, value in equal.items() if value is not None),
             *([StoredEvent.start >= self.since] if self.since else []),
@@ -40,7 +47,8 @@ def place_of(event: StoredEvent) -> Place:
 def find(store: Store, wanted: Filter, limit: int, past: Place | None = None, newer: bool = False) -> list[StoredEvent]:
     """The newest first, from `past` on. With `newer`, the other way."""
     query = select(StoredEvent).where(*wanted.conditions()).limit(limit)
-    place, order = tuple_(_START, StoredEvent.id), [StoredEvent.start, StoredEvent.id]
+    place = tuple_(_START, StoredEvent.id)
+    order = [StoredEvent.start, StoredEvent.id]
     if past:
         query = query.where(place > past if newer else place < past)
     with store.session() as session:
@@ -70,10 +78,31 @@ def gaps(store: Store, since: datetime, until: datetime, limit: int) -> Sequence
         return [(event_id, camera, start, end) for event_id, camera, start, end in session.execute(query.limit(limit))]
 
 
-def verdict_counts(store: Store, since: datetime, step: timedelta) -> Sequence[tuple[str, str, str, int, int]]:
-    """Camera, rule, verdict, step from `since`, and how many events there are of each."""
-    groups = StoredEvent.camera, StoredEvent.rule, StoredEvent.verdict
-    query = select(*groups, _slot(since, step), func.count()).where(StoredEvent.start >= since, StoredEvent.rule != "")
+def verdict_counts(store: Store, since: datetime, step: timedelta) -> Sequence[tuple[str, str, str, int, int, int]]:
+    """Counts events by camera, rule id, verdict and step from `since`. Each count is followed by its latest event."""
+    groups = StoredEvent.camera, StoredEvent.rule_id, StoredEvent.verdict
+    query = select(*groups, _slot(since, step), func.count(), func.max(StoredEvent.id))
     with store.session() as session:
-        rows = session.execute(query.group_by(*groups, "slot"))
-        return [(camera, rule, verdict, slot, count) for camera, rule, verdict, slot, count in rows]
+        rows = session.execute(
+            query.where(StoredEvent.start >= since, StoredEvent.rule != "").group_by(*groups, "slot")
+        )
+        return list(rows.tuples())
+
+
+def rule_texts(store: Store, event_ids: Sequence[int]) -> dict[int, str]:
+    with store.session() as session:
+        rows = session.execute(select(StoredEvent.id, StoredEvent.rule).where(StoredEvent.id.in_(event_ids)))
+        return dict(rows.tuples().all())
+
+
+def hourly_totals(store: Store, wanted: Filter, zone: tzinfo) -> Counter[tuple[datetime, Tally]]:
+    """Counts the events of the counted kinds by local hour. One that was dismissed did not happen."""
+    groups = StoredEvent.camera, StoredEvent.kind, StoredEvent.rule_id, cast(StoredEvent.details, Text)
+    query = select(*groups, _slot(_EPOCH, _QUARTER_HOUR), func.count()).group_by(*groups, "slot")
+    query = query.where(StoredEvent.kind.in_(COUNTED_KINDS), StoredEvent.verdict != "dismissed", *wanted.conditions())
+    totals: Counter[tuple[datetime, Tally]] = Counter()
+    with store.session() as session:
+        for camera, kind, rule_id, details, slot, count in session.execute(query):
+            tally = Tally.of(camera, kind, rule_id, json.loads(details))
+            totals[hour_of(_EPOCH + slot * _QUARTER_HOUR, zone), tally] += count
+    return totals

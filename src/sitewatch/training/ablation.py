@@ -14,7 +14,8 @@ from pydantic import Field
 
 from sitewatch.core.errors import SettingsError
 from sitewatch.core.progress import Progress, Report
-from sitewatch.core.settings import Settings, read_settings
+from sitewatch.core.settings import Settings, validated
+from sitewatch.files.yaml_files import read_yaml
 from sitewatch.training.checkpoint import read_checkpoint
 from sitewatch.training.recipe import Recipe, changed, recipe_of
 from sitewatch.training.run import HISTORY_FILE, Run
@@ -30,7 +31,7 @@ class Study(Settings):
 
 
 @dataclass(frozen=True)
-class Row:
+class Variant:
     name: str
     runs: list[dict[str, float]]
     """The last epoch's AP50 by class, for each seed that has finished. The best epoch's would flatter it."""
@@ -39,7 +40,7 @@ class Row:
     def means(self) -> np.ndarray:
         return np.array([np.mean(list(scores.values())) for scores in self.runs if scores])
 
-    def verdict(self, base: "Row") -> str:
+    def verdict(self, base: "Variant") -> str:
         if min(len(self.means), len(base.means)) < 2:
             return "too few seeds to tell"
         if self.means.min() > base.means.max():
@@ -49,7 +50,8 @@ class Row:
 
 class Ablation:
     def __init__(self, path: Path, folder: Path, data_folder: Path | None = None) -> None:
-        self.study, self._folder = read_settings(Study, path), folder
+        self.study = validated(Study, read_yaml(path), path)
+        self._folder = folder
         self._recipes: dict[str, Recipe] = {}
         values = self.study.recipe
         for name, changes in self.study.rows.items():
@@ -68,8 +70,8 @@ class Ablation:
                 if not checkpoint or len(checkpoint.history) < recipe.schedule.epochs:
                     Run(recipe, folder, device, _prefixed(f"{name}, seed {recipe.seed}", report)).train()
 
-    def rows(self) -> list[Row]:
-        rows = {name: Row(name, []) for name in self._recipes}
+    def rows(self) -> list[Variant]:
+        rows = {name: Variant(name, []) for name in self._recipes}
         for name, recipe, folder in self._runs():
             lines = (folder / HISTORY_FILE).read_text().splitlines() if (folder / HISTORY_FILE).exists() else []
             if len(lines) >= recipe.schedule.epochs:

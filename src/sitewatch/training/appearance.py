@@ -9,19 +9,19 @@ import torch
 from torch.nn import functional as F
 
 from sitewatch.core.boxes import centres, sides
-from sitewatch.core.card import ModelCard, ModelInput
 from sitewatch.core.errors import SettingsError
-from sitewatch.core.images import read_image
 from sitewatch.core.letterbox import resize
 from sitewatch.core.progress import Progress, Report, unreported
-from sitewatch.metrics.roc import Roc
+from sitewatch.evaluation.metrics.roc import Roc
+from sitewatch.files.images import read_image
+from sitewatch.inference.card import ModelCard, ModelInput
+from sitewatch.inference.torch_weights import write_network
+from sitewatch.networks.devices import as_input, autocast
 from sitewatch.networks.embedder import HEIGHT, WIDTH, Embedder
-from sitewatch.training.batches import as_input
 from sitewatch.training.corpus import held_out
-from sitewatch.training.learner import autocast, rate_share
 from sitewatch.training.recipe import AppearanceRecipe, credits
 from sitewatch.training.run import BEST_FILE
-from sitewatch.training.weights import write_network
+from sitewatch.training.trainer import rate_share
 
 LEAST_HEIGHT = 32
 MOST_CROPS = 100_000
@@ -40,7 +40,8 @@ def train_appearance(recipe: AppearanceRecipe, folder: Path, device: torch.devic
         raise SettingsError(f"{folder} already holds a trained model; train into another folder")
     train, val = _crops(recipe)
     torch.manual_seed(recipe.seed)
-    rng, network = np.random.default_rng(recipe.seed), Embedder().to(device)
+    rng = np.random.default_rng(recipe.seed)
+    network = Embedder().to(device)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
     count = min(recipe.batch, len(train))
     partners = torch.arange(2 * count, device=device).roll(count)
@@ -59,7 +60,8 @@ def train_appearance(recipe: AppearanceRecipe, folder: Path, device: torch.devic
 
     with torch.no_grad():
         first, second = network.eval()(as_input(_two_views(val, rng), device)).cpu().chunk(2)
-    distances, same = (1 - first @ second.T).numpy(), np.eye(len(val), dtype=bool)
+    distances = (1 - first @ second.T).numpy()
+    same = np.eye(len(val), dtype=bool)
     area = round(100 * Roc.of(-distances[same], -distances[~same]).area, 2)
     card = ModelCard(
         name=recipe.name,

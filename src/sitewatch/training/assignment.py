@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from sitewatch.labels.anchors import MAX_RATIO
+from sitewatch.datasets.anchors import MAX_RATIO
 from sitewatch.networks.detector import ANCHORS_PER_LEVEL, decode_boxes
 from sitewatch.training.overlap import overlap
 
@@ -35,7 +35,8 @@ class Slots:
     def boxes(self, slots: Tensor, logits: Tensor) -> Tensor:
         """The boxes that these slots predict with these logits."""
         level = self.level(slots)
-        within, columns = slots - self.starts[level], self.shapes[level, 0]
+        within = slots - self.starts[level]
+        columns = self.shapes[level, 0]
         cell = within // ANCHORS_PER_LEVEL
         cells = torch.stack([cell % columns, cell // columns], dim=1)
         anchors = self.anchors[level, within % ANCHORS_PER_LEVEL]

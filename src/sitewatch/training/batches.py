@@ -6,15 +6,13 @@ from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
-import torch
-from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from sitewatch.core.boxes import Size, sides
 from sitewatch.core.letterbox import STRIDE
 from sitewatch.training.corpus import Example, Truth
 from sitewatch.training.degrade import degraded
-from sitewatch.training.geometry import Scene, mosaic, placed
+from sitewatch.training.geometry import LabelledImage, mosaic, placed
 from sitewatch.training.recipe import Recipe
 
 CACHE_BYTES = 3 * 2**30
@@ -26,15 +24,13 @@ class Batch:
     truths: list[Truth]
 
 
-def as_input(pixels: np.ndarray, device: torch.device | str = "cpu") -> Tensor:
-    """A stack of RGB pictures as a network takes it."""
-    return torch.from_numpy(pixels).to(device).permute(0, 3, 1, 2).float().div_(255)
-
-
 class Batches:
     def __init__(self, examples: Sequence[Example], recipe: Recipe, rank: int = 0, processes: int = 1) -> None:
         """Of several `processes`, it makes only the part of each batch that falls to this `rank`."""
-        self.examples, self.recipe, self._rank, self._processes = examples, recipe, rank, processes
+        self.examples = examples
+        self.recipe = recipe
+        self._rank = rank
+        self._processes = processes
         self.steps_per_epoch = math.ceil((recipe.schedule.epoch_size or len(examples)) / recipe.schedule.batch)
         weights = np.cumsum([example.weight for example in examples])
         self._cumulative_share = weights / weights[-1]
@@ -52,13 +48,14 @@ class Batches:
         canvas = self._canvas(long_side, rng)
         count = max(2, self._processes, round(self.recipe.schedule.batch * (min(long_sides) / long_side) ** 2))
         mosaics = settings.mosaic if step < settings.mosaic_until * len(self) else 0
-        scenes = [self._scene(canvas, mosaics, own) for own in rng.spawn(count)[self._rank :: self._processes]]
-        return Batch(np.stack([scene.image for scene in scenes]), [scene.truth for scene in scenes])
+        pictures = [self._picture(canvas, mosaics, own) for own in rng.spawn(count)[self._rank :: self._processes]]
+        return Batch(np.stack([picture.image for picture in pictures]), [picture.truth for picture in pictures])
 
     def starting_at(self, step: int, helpers: int) -> Iterator[Batch]:
         """With `helpers`, that many other processes make the batches ahead of time."""
         self._cache_room //= max(1, helpers)
-        steps, dataset = range(step, len(self)), cast(Dataset[Batch], self)
+        steps = range(step, len(self))
+        dataset = cast(Dataset[Batch], self)
         return iter(DataLoader(dataset, batch_size=None, sampler=steps, num_workers=helpers))
 
     def box_sizes(self, steps: int = 100) -> np.ndarray:
@@ -66,13 +63,13 @@ class Batches:
         truths = [truth for step in range(min(steps, len(self))) for truth in self[step].truths]
         return np.concatenate([sides(truth.boxes[~truth.ignored]) for truth in truths])
 
-    def _scene(self, canvas: Size, mosaics: float, rng: np.random.Generator) -> Scene:
+    def _picture(self, canvas: Size, mosaics: float, rng: np.random.Generator) -> LabelledImage:
         settings = self.recipe.augment
         if rng.random() < mosaics:
-            scene = mosaic([self._draw(rng) for _ in range(4)], canvas, settings, rng)
+            picture = mosaic([self._draw(rng) for _ in range(4)], canvas, settings, rng)
         else:
-            scene = placed(self._draw(rng), canvas, settings, rng)
-        return Scene(degraded(scene.image, settings, rng), scene.truth)
+            picture = placed(self._draw(rng), canvas, settings, rng)
+        return LabelledImage(degraded(picture.image, settings, rng), picture.truth)
 
     def _canvas(self, long_side: int, rng: np.random.Generator) -> Size:
         """Shaped as at inference: a square for a person's crop, else mostly landscape."""
@@ -81,12 +78,13 @@ class Batches:
         short_side = math.ceil(0.7 * long_side / STRIDE) * STRIDE
         return (long_side, short_side) if rng.random() < 0.7 else (short_side, long_side)
 
-    def _draw(self, rng: np.random.Generator) -> Scene:
+    def _draw(self, rng: np.random.Generator) -> LabelledImage:
         index = int(np.searchsorted(self._cumulative_share, rng.random()))
-        example, image = self.examples[index], self._cache.get(index)
+        example = self.examples[index]
+        image = self._cache.get(index)
         if image is None:
             image = example.read()
             if image.nbytes <= self._cache_room:
                 self._cache[index] = image
                 self._cache_room -= image.nbytes
-        return Scene(image, example.truth)
+        return LabelledImage(image, example.truth)

@@ -7,8 +7,8 @@ from pathlib import Path
 from torch import Tensor
 
 from sitewatch.core.errors import SettingsError
+from sitewatch.inference.torch_weights import read_tensors, write_tensors
 from sitewatch.training.recipe import Recipe
-from sitewatch.training.weights import read_tensors, write_tensors
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
 CHECKPOINT_VERSION = 1
@@ -32,7 +32,8 @@ def read_checkpoint(folder: Path, recipe: Recipe) -> Checkpoint | None:
     facts = json.loads(metadata.get("run", "{}"))
     if facts.get("version") != CHECKPOINT_VERSION:
         raise SettingsError(f"{path}: not a checkpoint that this version of Sitewatch can resume")
-    before, now = _identity(Recipe.model_validate(facts["recipe"])), _identity(recipe)
+    before = _identity(Recipe.model_validate(facts["recipe"]))
+    now = _identity(recipe)
     if differing := [key for key in now if before[key] != now[key]]:
         raise SettingsError(
             f"{folder} holds a run with other settings for {', '.join(differing)}; train into another folder"

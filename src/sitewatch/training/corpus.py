@@ -12,11 +12,11 @@ from sitewatch import assets
 from sitewatch.core.boxes import Box, Size, as_box, clip, inside, sides
 from sitewatch.core.crops import cut, upper_bodies
 from sitewatch.core.errors import SettingsError
-from sitewatch.core.images import read_image
 from sitewatch.core.sample import UNLABELLED, Sample
-from sitewatch.detect.behaviours import large_enough
-from sitewatch.detect.people import PeopleModel, load_people
-from sitewatch.training.recipe import Recipe, Source
+from sitewatch.files.images import read_image
+from sitewatch.inference.behaviours import large_enough
+from sitewatch.inference.people import PeopleModel, load_people
+from sitewatch.training.recipe import DataSource, Recipe
 
 LEAST_CROP = 90
 """Pixels. Smaller crops are all blur, and would teach that blur is innocence."""
@@ -88,7 +88,7 @@ def held_out(image: Path, share: float) -> bool:
     return zlib.crc32(image.stem.partition(".rf.")[0].encode(errors="replace")) < share * 2**32
 
 
-def _read_source(source: Source, recipe: Recipe, split: str) -> list[Example]:
+def _read_source(source: DataSource, recipe: Recipe, split: str) -> list[Example]:
     dataset = source.read(recipe.data_folder, split)
     pairs = source.classes
     if pairs is None:
@@ -119,7 +119,9 @@ def _read_source(source: Source, recipe: Recipe, split: str) -> list[Example]:
         presence = np.where(known & ~doubtful, present, np.nan)
         truth = Truth(sample.boxes, classes, sample.ignored, known & ~tagged, presence)
         weight = source.weight * (1 if present.any() else recipe.empty_weight)
-        examples.append(Example(sample.image, sample.size, truth, weight, source.rebox, window, source.trusted_from > 0))
+        examples.append(
+            Example(sample.image, sample.size, truth, weight, source.rebox, window, source.trusted_from > 0)
+        )
     return examples
 
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from sitewatch.core.images import size_of
+from sitewatch.core.boxes import size_of
 from sitewatch.core.letterbox import resize, scaled
 from sitewatch.training.recipe import Augmentation
 

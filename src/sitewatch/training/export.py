@@ -14,23 +14,23 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
-from sitewatch.core.card import CARD_KEY, ModelCard, SecondLook
 from sitewatch.core.detections import Detections
 from sitewatch.core.errors import SettingsError, SitewatchError
-from sitewatch.core.files import replacing
 from sitewatch.core.letterbox import STRIDE, resize
-from sitewatch.detect.detector import CardDetector
-from sitewatch.detect.runtime import ModelFile
-from sitewatch.networks.detector import Detector
+from sitewatch.files.atomic import replacing
+from sitewatch.inference.card import CARD_KEY, ModelCard, SecondLook
+from sitewatch.inference.detector import CardDetector
+from sitewatch.inference.model_file import ModelFile
+from sitewatch.inference.torch_weights import read_network, read_tensors
+from sitewatch.networks.detector import YoloNetwork
+from sitewatch.networks.devices import as_input
 from sitewatch.networks.embedder import Embedder
 from sitewatch.networks.teacher import SIZE, PatchEncoder, PatchHeads
-from sitewatch.training.batches import as_input
 from sitewatch.training.corpus import Example, read_corpus
 from sitewatch.training.quantising import quantised, store_in_8_bits
 from sitewatch.training.recipe import Recipe, TeacherSettings
 from sitewatch.training.run import BEST_FILE, TEACHER_FILE
 from sitewatch.training.validation import MIN_SCORE, found_by, validate
-from sitewatch.training.weights import read_network, read_tensors
 
 OPSET = 18
 CALIBRATION_PICTURES = 100
@@ -42,12 +42,12 @@ SECOND_LOOK_TOLERANCE = 0.1
 
 
 class _Exported(nn.Module):
-    def __init__(self, network: Detector | Embedder) -> None:
+    def __init__(self, network: YoloNetwork | Embedder) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.network.detect(images) if isinstance(self.network, Detector) else self.network(images)
+        return self.network.detect(images) if isinstance(self.network, YoloNetwork) else self.network(images)
 
 
 class _Teacher(nn.Module):
@@ -71,9 +71,10 @@ def export(source: Path, out: Path) -> ModelCard:
     model = _first_graph(network, card)
     _store_weights(model, TensorProto.FLOAT16)
     teacher = _teacher_beside(weights, card)
-    module, size = _Exported(network).eval(), card.input.size
+    module = _Exported(network).eval()
+    size = card.input.size
     with _on_trial(model, teacher, card, out) as file:
-        if isinstance(network, Detector):
+        if isinstance(network, YoloNetwork):
             difference = _difference(module, file, 0, size, max(STRIDE, size - 2 * STRIDE))
             _require("boxes", difference[:, :4].max() / size, BOX_TOLERANCE)
             _require("scores", difference[:, 4:].max(), SCORE_TOLERANCE)
@@ -86,9 +87,10 @@ def export_int8(source: Path, out: Path, recipe: Recipe, max_loss: float) -> tup
     """Quantise a detector on the recipe's pictures. Returns its mean AP50 in floats, and as it was written."""
     weights = _weights_of(source)
     network, card = read_network(weights)
-    if not isinstance(network, Detector) or (card.classes, card.input) != (recipe.classes, recipe.input):
+    if not isinstance(network, YoloNetwork) or (card.classes, card.input) != (recipe.classes, recipe.input):
         raise SettingsError(f"{weights}: its classes or its input are not those of the recipe")
-    corpus, card = read_corpus(recipe), card.model_copy(update={"quantised": True})
+    corpus = read_corpus(recipe)
+    card = card.model_copy(update={"quantised": True})
 
     def score(find: Callable[[Example], Detections]) -> float:
         result = validate(list(map(find, corpus.val)), corpus.val, card.classes, card.input, {})
@@ -122,8 +124,10 @@ def _teacher_beside(weights: Path, card: ModelCard) -> _Teacher | None:
     return _Teacher(weights.with_name(TEACHER_FILE), card.second_look).eval() if card.second_look else None
 
 
-def _first_graph(network: Detector | Embedder, card: ModelCard) -> onnx.ModelProto:
-    module, size, free = _Exported(network).eval(), card.input.size, {0: torch.export.Dim("count")}
+def _first_graph(network: YoloNetwork | Embedder, card: ModelCard) -> onnx.ModelProto:
+    module = _Exported(network).eval()
+    size = card.input.size
+    free = {0: torch.export.Dim("count")}
     if isinstance(network, Embedder):
         return _graph(module, (2, 3, size, size // 2), free, "images", "embeddings")
     free |= {axis: STRIDE * torch.export.Dim(name, min=1, max=256) for axis, name in ((2, "down"), (3, "across"))}
@@ -174,9 +178,11 @@ def _graph(module: nn.Module, shape: tuple[int, ...], free: Any, given: str, res
 
 def _store_weights(model: onnx.ModelProto, kind: int) -> None:
     """Keep the large tensors in 16-bit floats, or in 8 bits with a scale per output channel."""
-    graph, widening = model.graph, []
+    graph = model.graph
+    widening = []
     for stored in list(graph.initializer):
-        values, name = numpy_helper.to_array(stored), stored.name
+        values = numpy_helper.to_array(stored)
+        name = stored.name
         if values.dtype != np.float32 or values.ndim < 2 or values.size < 4096:
             continue
         wide = f"{name}/wide"

@@ -10,8 +10,8 @@ from sitewatch.core.errors import SettingsError
 from sitewatch.core.letterbox import STRIDE
 from sitewatch.core.sample import UNLABELLED
 from sitewatch.core.settings import validated
-from sitewatch.training.recipe import Recipe, Source
-from sitewatch.training.weights import read_network
+from sitewatch.inference.torch_weights import read_network
+from sitewatch.training.recipe import DataSource, Recipe
 
 EPOCHS = 15
 
@@ -23,7 +23,7 @@ def fine_tuning(
     _, card = read_network(model)
     if card.input.region == "body":
         raise SettingsError(f"{model}: an appearance model is trained from its own kind of recipe")
-    source = Source(labels=labels, images=images, find_people=card.input.region == "person")
+    source = DataSource(labels=labels, images=images, find_people=card.input.region == "person")
     dataset = source.read(Path())
     named = [each for each in dataset.classes if each != UNLABELLED]
     if unknown := [each for each in classes if each not in named]:

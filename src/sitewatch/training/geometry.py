@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from sitewatch.core.boxes import Size, area, centres, clip, from_centres, sides
-from sitewatch.core.images import size_of
+from sitewatch.core.boxes import Size, area, centres, clip, from_centres, sides, size_of
 from sitewatch.core.letterbox import PADDING_GREY, resize, scaled
 from sitewatch.training.corpus import Truth
 from sitewatch.training.recipe import Augmentation
@@ -20,29 +19,31 @@ LEAST_LONG_SIDE = 10
 
 
 @dataclass(frozen=True)
-class Scene:
+class LabelledImage:
     image: np.ndarray
     truth: Truth
 
 
-def placed(scene: Scene, canvas: Size, settings: Augmentation, rng: np.random.Generator) -> Scene:
+def placed(picture: LabelledImage, canvas: Size, settings: Augmentation, rng: np.random.Generator) -> LabelledImage:
     """The picture on a canvas, at a random size and place."""
-    return _warped(scene, canvas, max(canvas), settings, rng)
+    return _warped(picture, canvas, max(canvas), settings, rng)
 
 
-def mosaic(scenes: Sequence[Scene], canvas: Size, settings: Augmentation, rng: np.random.Generator) -> Scene:
+def mosaic(
+    pictures: Sequence[LabelledImage], canvas: Size, settings: Augmentation, rng: np.random.Generator
+) -> LabelledImage:
     """Parts of four pictures round a random point."""
     width, height = canvas
     x, y = (round(side * rng.uniform(0.3, 0.7)) for side in canvas)
     image = np.empty((height, width, 3), np.uint8)
     truths = []
     quarters = (0, 0, x, y), (x, 0, width, y), (0, y, x, height), (x, y, width, height)
-    for scene, (x1, y1, x2, y2) in zip(scenes, quarters, strict=True):
-        part = _warped(scene, (x2 - x1, y2 - y1), MOSAIC_ZOOM * max(canvas), settings, rng)
+    for picture, (x1, y1, x2, y2) in zip(pictures, quarters, strict=True):
+        part = _warped(picture, (x2 - x1, y2 - y1), MOSAIC_ZOOM * max(canvas), settings, rng)
         image[y1:y2, x1:x2] = part.image
         truths.append(replace(part.truth, boxes=part.truth.boxes + np.array([x1, y1, x1, y1], np.float32)))
     presences = np.array([truth.presence for truth in truths])
-    return Scene(
+    return LabelledImage(
         image,
         Truth(
             np.concatenate([truth.boxes for truth in truths]),
@@ -58,8 +59,12 @@ def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return math.exp(rng.uniform(math.log(low), math.log(high)))
 
 
-def _warped(scene: Scene, canvas: Size, long_side: float, settings: Augmentation, rng: np.random.Generator) -> Scene:
-    image, truth, size = scene.image, scene.truth, np.array(size_of(scene.image))
+def _warped(
+    picture: LabelledImage, canvas: Size, long_side: float, settings: Augmentation, rng: np.random.Generator
+) -> LabelledImage:
+    image = picture.image
+    truth = picture.truth
+    size = np.array(size_of(picture.image))
     scale = long_side / size.max() * _log_uniform(rng, *settings.zoom)
     stretch = _log_uniform(rng, 1 / (1 + settings.stretch), 1 + settings.stretch)
     scales = scale * np.array([stretch**0.5, stretch**-0.5])
@@ -86,7 +91,7 @@ def _warped(scene: Scene, canvas: Size, long_side: float, settings: Augmentation
 
     # A tilted box is taken as the box round its ellipse; the box round its corners is too loose.
     whole = from_centres(centres(truth.boxes) @ linear.T + shift, np.sqrt(sides(truth.boxes) ** 2 @ linear.T**2))
-    return Scene(image, visible_part(truth, whole.astype(np.float32), canvas))
+    return LabelledImage(image, visible_part(truth, whole.astype(np.float32), canvas))
 
 
 def visible_part(truth: Truth, moved: np.ndarray, canvas: Size) -> Truth:

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from sitewatch.core.boxes import inside
-from sitewatch.networks.detector import Detector
+from sitewatch.networks.detector import YoloNetwork
 from sitewatch.training.assignment import Slots, simota
 from sitewatch.training.corpus import Truth
 from sitewatch.training.overlap import overlap
@@ -34,7 +34,7 @@ class _Positives:
 
 
 def detection_loss(
-    network: Detector,
+    network: YoloNetwork,
     levels: Sequence[Tensor],
     truths: Sequence[Truth],
     settings: LossSettings,
@@ -118,7 +118,8 @@ def _paper_terms(
     slots: Slots, logits: Tensor, positives: _Positives, counted: Tensor, level_counts: Tensor, batch_share: Tensor
 ) -> dict[str, Tensor]:
     """Box, objectness and class terms, each a mean within a level, with YOLO's gains."""
-    class_count, level_count = counted.shape[2], len(slots.strides)
+    class_count = counted.shape[2]
+    level_count = len(slots.strides)
     wanted = torch.zeros_like(logits[..., 4])
     wanted[positives.picture, positives.slot] = positives.fit.detach().clamp(min=0)
     # Objectness is shared, so a slot is background only if the class that it leans to is known to be.

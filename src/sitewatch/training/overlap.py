@@ -11,7 +11,8 @@ _TINY = 1e-7
 
 def overlap(a: Tensor, b: Tensor, kind: Literal["iou", "diou", "ciou"] = "iou") -> Tensor:
     """Box by box, with broadcasting."""
-    a_sides, b_sides = a[..., 2:] - a[..., :2], b[..., 2:] - b[..., :2]
+    a_sides = a[..., 2:] - a[..., :2]
+    b_sides = b[..., 2:] - b[..., :2]
     shared = _area((torch.minimum(a[..., 2:], b[..., 2:]) - torch.maximum(a[..., :2], b[..., :2])).clamp(min=0))
     iou = shared / (_area(a_sides) + _area(b_sides) - shared + _TINY)
     if kind == "iou":

@@ -9,7 +9,7 @@ import onnx
 from onnx import helper, numpy_helper
 from onnxscript import optimizer
 
-from sitewatch.detect.runtime import inner_values
+from sitewatch.inference.model_file import inner_values
 
 COVERED = 0.98
 """A tensor's range holds all of its values in this share of the pictures."""
@@ -100,7 +100,9 @@ class _Quantiser:
         return sorted(names)
 
     def _rounding(self, name: str) -> list[onnx.NodeProto]:
-        values, nodes, given = self._values[name], [], name
+        values = self._values[name]
+        nodes = []
+        given = name
         taker = self._takers.get(name)
         depthwise = taker is not None and self._weights(taker).shape[1] == 1
         if taker and not depthwise and self._uses[name] == 1 and self._makers[name].op_type not in _PASSING:
@@ -118,21 +120,26 @@ class _Quantiser:
 
     def _evening(self, name: str, taker: onnx.NodeProto) -> onnx.NodeProto:
         """A few loud channels would leave the rest few levels, so the weights take on half of the difference."""
-        values, weights = self._values[name], self._weights(taker)
+        values = self._values[name]
+        weights = self._weights(taker)
         reach = np.quantile(np.maximum(-values.low, values.high), COVERED, axis=0)
         factors = np.sqrt(np.abs(weights).max((0, 2, 3)).clip(1e-6) / reach.clip(1e-3 + reach.max() / 100))
         factors = factors.astype(np.float32)
-        values.low, values.high, values.mean = values.low * factors, values.high * factors, values.mean * factors
+        values.low = values.low * factors
+        values.high = values.high * factors
+        values.mean = values.mean * factors
         self._replace(taker.input[1], weights / factors[:, None, None])
         return helper.make_node("Mul", [name, self._add(f"{name}/factors", factors[:, None, None])], [f"{name}/even"])
 
     def _integer_weights(self, node: onnx.NodeProto) -> onnx.NodeProto:
         """The bias takes up the mean error of the rounding."""
-        weights, values = self._weights(node), self._values.get(node.input[0])
+        weights = self._weights(node)
+        values = self._values.get(node.input[0])
         depthwise = weights.shape[1] == 1
         greatest = GREATEST_WEIGHT if values and not depthwise else 127
         if values and len(node.input) > 2 and (depthwise or weights.shape[1] == values.mean.shape[1]):
-            errors, mean = (np.multiply(*_rounded(weights, greatest)) - weights).sum((2, 3)), values.mean.mean(0)
+            errors = (np.multiply(*_rounded(weights, greatest)) - weights).sum((2, 3))
+            mean = values.mean.mean(0)
             drift = errors[:, 0] * mean if depthwise else errors @ mean
             node.input[2] = self._add(f"{node.output[0]}/bias", self._array(node.input[2]) - drift)
         widening = store_in_8_bits(self._graph, self._stored[node.input[1]], greatest)

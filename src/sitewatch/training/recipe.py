@@ -9,12 +9,13 @@ import yaml
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from sitewatch import assets
-from sitewatch.core.card import ModelInput
 from sitewatch.core.errors import SettingsError
 from sitewatch.core.letterbox import STRIDE
 from sitewatch.core.sample import Dataset
-from sitewatch.core.settings import Settings, read_yaml, validated
-from sitewatch.labels import read_labels
+from sitewatch.core.settings import Settings, validated
+from sitewatch.datasets.reading import read_labels
+from sitewatch.files.yaml_files import read_yaml
+from sitewatch.inference.card import ModelInput
 from sitewatch.networks.presets import NetworkSpec
 
 _LOG = logging.getLogger(__name__)
@@ -22,7 +23,7 @@ Chance = Annotated[float, Field(ge=0, le=1)]
 Side = Annotated[int, Field(ge=2 * STRIDE, le=4096, multiple_of=STRIDE)]
 
 
-class Source(Settings):
+class DataSource(Settings):
     """One labelled data set, and how its classes relate to the model's."""
 
     labels: Path
@@ -53,7 +54,7 @@ class Source(Settings):
         return dataset.pictured()
 
 
-def credits(sources: Iterable[Source]) -> tuple[str, ...]:
+def credits(sources: Iterable[DataSource]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(source.credit or source.labels.name for source in sources))
 
 
@@ -165,8 +166,8 @@ class Recipe(Settings):
     """The distance that k-means uses, or no k-means."""
     data_folder: Path = Path()
     """What the sources' paths start from, itself counted from the recipe's folder."""
-    train: tuple[Source, ...] = Field(min_length=1)
-    val: tuple[Source, ...] = ()
+    train: tuple[DataSource, ...] = Field(min_length=1)
+    val: tuple[DataSource, ...] = ()
     holdout: float = Field(default=0.1, gt=0, lt=1)
     """With no `val`, the share of the training pictures set aside for validation and thresholds."""
     empty_weight: PositiveFloat = 1
@@ -211,7 +212,7 @@ class AppearanceRecipe(Settings):
     name: str
     network: Literal["appearance"]
     data_folder: Path = Path()
-    train: tuple[Source, ...] = Field(min_length=1)
+    train: tuple[DataSource, ...] = Field(min_length=1)
     """Each with `crops`, its class of people."""
     holdout: float = Field(default=0.1, gt=0, lt=1)
     steps: PositiveInt = 1000

@@ -10,22 +10,23 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from sitewatch.core.card import ModelCard
 from sitewatch.core.errors import SettingsError
-from sitewatch.core.files import write_whole
 from sitewatch.core.progress import Progress, Report, unreported
-from sitewatch.draw.curves import training_curves
-from sitewatch.labels.anchors import anchor_fit, cluster_anchors
-from sitewatch.networks.detector import Detector
+from sitewatch.datasets.anchors import anchor_fit, cluster_anchors
+from sitewatch.drawing.plots import training_curves
+from sitewatch.files.atomic import write_whole
+from sitewatch.inference.card import ModelCard
+from sitewatch.inference.torch_weights import start_from, write_network, write_tensors
+from sitewatch.networks.detector import YoloNetwork
+from sitewatch.networks.devices import autocast
 from sitewatch.training.batches import Batches
 from sitewatch.training.checkpoint import Checkpoint, read_checkpoint
 from sitewatch.training.corpus import Example, read_corpus
-from sitewatch.training.learner import Learner, autocast
+from sitewatch.training.process_group import ProcessGroup
 from sitewatch.training.recipe import Recipe, as_yaml, credits
 from sitewatch.training.teaching import teach
-from sitewatch.training.team import Team
+from sitewatch.training.trainer import Trainer
 from sitewatch.training.validation import Validation, found_by, validate
-from sitewatch.training.weights import start_from, write_network, write_tensors
 
 BEST_FILE = "best.safetensors"
 TEACHER_FILE = "teacher.safetensors"
@@ -40,8 +41,10 @@ GOOD_FIT = 0.98
 
 class Run:
     def __init__(self, recipe: Recipe, folder: Path, device: torch.device, report: Report = unreported) -> None:
-        self._team = team = Team(device)
-        self.recipe, self.folder, self._report = recipe, folder, report if team.leads else unreported
+        self._group = group = ProcessGroup(device)
+        self.recipe = recipe
+        self.folder = folder
+        self._report = report if group.leads else unreported
         saved = read_checkpoint(folder, recipe)
         if saved is None and (folder / BEST_FILE).exists():
             raise SettingsError(f"{folder} holds a trained model but no checkpoint; train into another folder")
@@ -50,55 +53,56 @@ class Run:
         _keep_freed_memory()
         self._corpus = read_corpus(recipe)
         self._teacher_chances: dict[str, np.ndarray] = {}
-        with team.leader_first():  # It fetches pretrained weights and fills the teacher's cache for all.
+        with group.leader_first():  # It fetches pretrained weights and fills the teacher's cache for all.
             folder.mkdir(parents=True, exist_ok=True)
             examples = self._taught() if recipe.teacher else self._corpus.train
             torch.manual_seed(recipe.seed)
             network = recipe.network.build(len(recipe.classes)) if saved else self._starting_network(examples)
-        self._batches = Batches(examples, recipe, team.rank, team.size)
-        self._learner = Learner(network, recipe, self._batches.steps_per_epoch, team)
+        self._batches = Batches(examples, recipe, group.rank, group.size)
+        self._trainer = Trainer(network, recipe, self._batches.steps_per_epoch, group)
         if saved:
-            self._learner.restore(saved.tensors)
-        if team.leads:
+            self._trainer.restore(saved.tensors)
+        if group.leads:
             write_whole(folder / RECIPE_FILE, as_yaml(recipe))
 
     def train(self) -> None:
         """Go on to the end of the schedule."""
-        learner = self._learner
+        trainer = self._trainer
         note = f"{len(self._corpus.train)} examples to train on, {len(self._corpus.val)} to validate on"
-        self._report(Progress("training", learner.step, learner.steps, f"{note}; {learner.step} steps done"))
+        self._report(Progress("training", trainer.step, trainer.steps, f"{note}; {trainer.step} steps done"))
         losses: dict[str, list[float]] = defaultdict(list)
         saved_at = time.monotonic()
-        for batch in self._batches.starting_at(learner.step, GPU_HELPERS * (self._team.device.type == "cuda")):
-            for name, value in learner.learn(batch).items():
+        for batch in self._batches.starting_at(trainer.step, GPU_HELPERS * (self._group.device.type == "cuda")):
+            for name, value in trainer.learn(batch).items():
                 losses[f"loss {name}"].append(value)
             note = ""
-            if learner.step % learner.steps_per_epoch == 0:
+            if trainer.step % trainer.steps_per_epoch == 0:
                 note = self._end_epoch({name: round(float(np.mean(values)), 4) for name, values in losses.items()})
                 losses.clear()
             if note or time.monotonic() - saved_at > CHECKPOINT_SECONDS:
                 self._write_checkpoint()
                 saved_at = time.monotonic()
-            self._report(Progress("training", learner.step, learner.steps, note))
+            self._report(Progress("training", trainer.step, trainer.steps, note))
 
     def _taught(self) -> list[Example]:
         teacher = self.recipe.teacher
         assert teacher
-        teaching = teach(self._corpus, self.recipe, self.folder, self._team.device, self._report)
-        if teacher.second_look and self._team.leads:
+        teaching = teach(self._corpus, self.recipe, self.folder, self._group.device, self._report)
+        if teacher.second_look and self._group.leads:
             self._teacher_chances = dict(zip(teacher.classes, teaching.val_chances.T, strict=True))
             about = {"teacher": teacher.model_dump_json()}
             write_tensors(self.folder / TEACHER_FILE, teaching.heads.state_dict(), about)
         return teaching.train
 
-    def _starting_network(self, examples: list[Example]) -> Detector:
+    def _starting_network(self, examples: list[Example]) -> YoloNetwork:
         recipe = self.recipe
         network = recipe.network.build(len(recipe.classes), recipe.pretrained and not recipe.start_from)
         if recipe.start_from:
             start_from(recipe.start_from, network, recipe.classes)
         if recipe.anchors == "fixed":
             return network
-        sizes, anchors = Batches(examples, recipe).box_sizes(), network.anchors.view(-1, 2)
+        sizes = Batches(examples, recipe).box_sizes()
+        anchors = network.anchors.view(-1, 2)
         if not recipe.start_from or (len(sizes) >= len(anchors) and anchor_fit(sizes, anchors.numpy()) < GOOD_FIT):
             anchors.copy_(torch.from_numpy(cluster_anchors(sizes, len(anchors), recipe.anchors, recipe.seed)))
             note = f"the anchors reach {anchor_fit(sizes, anchors.numpy()):.1%} of the boxes"
@@ -106,17 +110,20 @@ class Run:
         return network
 
     def _end_epoch(self, losses: dict[str, float]) -> str:
-        recipe, network, team, val = self.recipe, self._learner.average, self._team, self._corpus.val
-        with autocast(team.device, recipe.schedule.precision):
-            found = team.joined([found_by(network, example, recipe.input) for example in team.share(val)])
-        if not team.leads:
+        recipe = self.recipe
+        network = self._trainer.average
+        group = self._group
+        val = self._corpus.val
+        with autocast(group.device, recipe.schedule.precision):
+            found = group.joined([found_by(network, example, recipe.input) for example in group.share(val)])
+        if not group.leads:
             return ""
         result = validate(found, val, recipe.classes, recipe.input, self._teacher_chances)
         if not self._history:
             self._write_checkpoint()  # A model without a checkpoint beside it could not be resumed.
         if all(result.merit >= row["merit"] for row in self._history):
             write_network(self.folder / BEST_FILE, network, self._card(result))
-        epoch = self._learner.step // self._learner.steps_per_epoch
+        epoch = self._trainer.step // self._trainer.steps_per_epoch
         self._history.append({"epoch": epoch, **losses, **result.scores, "merit": result.merit})
         write_whole(self.folder / HISTORY_FILE, "".join(json.dumps(row) + "\n" for row in self._history))
         write_whole(self.folder / "curves.png", training_curves(self._history))
@@ -132,19 +139,20 @@ class Run:
             thresholds=result.thresholds,
             second_look=result.second_look,
             network=recipe.network.model_dump(),
-            anchors=self._learner.average.anchors.view(-1, 2).double().round(decimals=1).tolist(),
+            anchors=self._trainer.average.anchors.view(-1, 2).double().round(decimals=1).tolist(),
             data=credits(recipe.train),
             scores=result.scores,
         )
 
     def _write_checkpoint(self) -> None:
-        if self._team.leads:
-            Checkpoint(self._learner.state(), self._history).write(self.folder, self.recipe)
+        if self._group.leads:
+            Checkpoint(self._trainer.state(), self._history).write(self.folder, self.recipe)
 
 
 def _keep_freed_memory() -> None:
     """glibc hands large blocks back to the kernel at once, and faulting them in again takes a third of a step."""
     if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
+        trim_threshold = -1
+        mmap_threshold = -3
         for option in (trim_threshold, mmap_threshold):
             ctypes.CDLL(None).mallopt(option, 2**31 - 1)

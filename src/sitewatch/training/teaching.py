@@ -13,16 +13,17 @@ from torch.nn import functional as F
 from sitewatch.core.boxes import as_boxes, from_centres, inside
 from sitewatch.core.letterbox import resize
 from sitewatch.core.progress import Progress, Report
+from sitewatch.networks.devices import as_input, autocast
 from sitewatch.networks.teacher import GRID, SIZE, PatchEncoder, PatchHeads
-from sitewatch.training.batches import as_input
 from sitewatch.training.corpus import Corpus, Example, Truth
 from sitewatch.training.degrade import degraded
-from sitewatch.training.learner import autocast, rate_share
 from sitewatch.training.recipe import Augmentation, Recipe
+from sitewatch.training.trainer import rate_share
 
 BATCH = 64
 FITTING_STEPS = 1200
-SURELY_ABSENT, SURELY_PRESENT = 0.1, 0.8
+SURELY_ABSENT = 0.1
+SURELY_PRESENT = 0.8
 _IN_A_BOX = -0.4
 """The logit of extent from which a point belongs to a box."""
 _MAP = 4 * GRID
@@ -47,7 +48,8 @@ def teach(corpus: Corpus, recipe: Recipe, folder: Path, device: torch.device, re
     patches = _patch_features([*shown.values(), *corpus.val], recipe.teacher.model, folder, device, report)
     heads = _fitted_heads(patches, list(shown.values()), taught, report).requires_grad_(False)
 
-    train, val_chances = list(corpus.train), []
+    train = list(corpus.train)
+    val_chances = []
     for row, index in enumerate([*shown, *[None] * len(corpus.val)]):
         features = torch.tensor(patches[row]).float()
         chances = heads(features[None])[0].sigmoid().numpy()
@@ -64,9 +66,9 @@ def teach(corpus: Corpus, recipe: Recipe, folder: Path, device: torch.device, re
 def _sampled(examples: Sequence[Example], taught: list[int], step: int) -> dict[int, Example]:
     """By index, the examples that the teacher sees. An innocent one weighs as much as those that it stands for."""
     return {
-        index: replace(example, weight=example.weight * step) if innocent else example
+        index: replace(example, weight=example.weight * step) if negative else example
         for index, example in enumerate(examples)
-        if not (innocent := (example.truth.presence[taught] == 0).all()) or index % step == 0
+        if not (negative := (example.truth.presence[taught] == 0).all()) or index % step == 0
     }
 
 
@@ -77,7 +79,8 @@ def _patch_features(
     key = hashlib.sha256(repr([model, *((each.image.name, each.window) for each in examples)]).encode())
     path = folder / f"teacher-{key.hexdigest()[:12]}.npy"
     if not path.exists():
-        encoder, partial = PatchEncoder(model).to(device), path.with_suffix(".partial")
+        encoder = PatchEncoder(model).to(device)
+        partial = path.with_suffix(".partial")
         shape = len(examples), GRID**2, encoder.channels
         features = np.lib.format.open_memmap(partial, "r+" if partial.exists() else "w+", np.float16, shape)
         # Sharp stock photographs hold most of the positives, and the teacher must not learn that.
@@ -101,7 +104,8 @@ def _fitted_heads(patches: np.ndarray, examples: Sequence[Example], taught: list
     extents = torch.tensor(np.array([[_extent(example, index) for index in taught] for example in examples]))
     weights = np.array([example.weight for example in examples])
     torch.manual_seed(0)
-    heads, rng = PatchHeads(patches.shape[2], len(taught)), np.random.default_rng(0)
+    heads = PatchHeads(patches.shape[2], len(taught))
+    rng = np.random.default_rng(0)
     optimiser = torch.optim.AdamW(heads.parameters(), weight_decay=0.05)
     for step in range(FITTING_STEPS):
         rows = rng.choice(len(examples), BATCH, p=weights / weights.sum())
@@ -131,7 +135,8 @@ def _extent(example: Example, index: int) -> np.ndarray:
 def _mended(example: Example, index: int, chance: float, evidence: np.ndarray, extent: np.ndarray) -> Truth:
     """The truth about one class, once the teacher has had its say."""
     truth = example.truth
-    said, own = truth.presence[index], (truth.classes == index) & ~truth.ignored
+    said = truth.presence[index]
+    own = (truth.classes == index) & ~truth.ignored
     if own.any() and not example.rebox:
         return truth
     evidence, extent = (cv2.resize(values, (_MAP, _MAP)) for values in (evidence, extent))
@@ -167,7 +172,8 @@ def _box_around(extent: np.ndarray, strength: np.ndarray, within: np.ndarray | N
 
 def _with(truth: Truth, index: int, boxes: object, presence: float, boxed: bool) -> Truth:
     """The truth with all that it says about one class replaced."""
-    others, added = truth.keeping(truth.classes != index), as_boxes(boxes)
+    others = truth.keeping(truth.classes != index)
+    added = as_boxes(boxes)
     this = np.arange(len(truth.boxed)) == index
     return Truth(
         np.concatenate([others.boxes, added]),

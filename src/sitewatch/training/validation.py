@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from sitewatch.core.card import ModelInput, SecondLook
 from sitewatch.core.detections import Detections
-from sitewatch.detect.detector import in_source
-from sitewatch.metrics.precision import precision_curve
-from sitewatch.metrics.roc import Roc, threshold_passing
+from sitewatch.evaluation.metrics.precision import precision_curve
+from sitewatch.evaluation.metrics.roc import Roc, threshold_passing
+from sitewatch.inference.card import ModelInput, SecondLook
+from sitewatch.inference.detector import in_source
 from sitewatch.networks import teacher
-from sitewatch.networks.detector import Detector
-from sitewatch.training.batches import as_input
+from sitewatch.networks.detector import YoloNetwork
+from sitewatch.networks.devices import as_input
 from sitewatch.training.corpus import Example, Truth
 
 MIN_SCORE = 0.005
@@ -53,8 +53,10 @@ def validate(
 ) -> Validation:
     """`teacher_chances` holds a value per example for each class that is to get a second look."""
     truths = [example.truth for example in examples]
-    scores, thresholds = {}, dict.fromkeys(classes, UNMEASURED_THRESHOLD)
-    suspicion, combined_thresholds = {}, {}
+    scores = {}
+    thresholds = dict.fromkeys(classes, UNMEASURED_THRESHOLD)
+    suspicion = {}
+    combined_thresholds = {}
     for index, name in enumerate(classes):
         of_class = [detections[detections.classes == index] for detections in found]
         curve = precision_curve(
@@ -66,15 +68,15 @@ def validate(
             scores[f"AP50 {name}"] = round(100 * curve.average_precision, 2)
             thresholds[name] = round(curve.best_threshold or UNMEASURED_THRESHOLD, 3)
 
-        guilty, innocent = (np.array([truth.presence[index] == value for truth in truths]) for value in (1, 0))
-        if shape.region == "frame" or not guilty.any() or innocent.sum() < 1 / FALSE_ALARM_SHARE:
+        positive, negative = (np.array([truth.presence[index] == value for truth in truths]) for value in (1, 0))
+        if shape.region == "frame" or not positive.any() or negative.sum() < 1 / FALSE_ALARM_SHARE:
             continue
         best = np.array([detections.scores.max(initial=0) for detections in of_class])
-        scores[f"AUC {name}"], thresholds[name] = _separation(best, guilty, innocent)
+        scores[f"AUC {name}"], thresholds[name] = _separation(best, positive, negative)
         if name in teacher_chances:
-            suspicion[name] = round(max(threshold_passing(best[innocent], SUSPECTED_SHARE), MIN_SCORE), 4)
+            suspicion[name] = round(max(threshold_passing(best[negative], SUSPECTED_SHARE), MIN_SCORE), 4)
             both = _LOOK.combined(best, teacher_chances[name])
-            scores[f"AUC {name}, second look"], threshold = _separation(both, guilty, innocent)
+            scores[f"AUC {name}, second look"], threshold = _separation(both, positive, negative)
             combined_thresholds[name] = min(threshold, SURELY_BELIEVED)
     second_look = _LOOK.model_copy(update={"suspicion": suspicion, "thresholds": combined_thresholds})
     return Validation(scores, thresholds, second_look if suspicion else None)
@@ -85,14 +87,14 @@ def _true_and_ignored(truth: Truth, index: int) -> tuple[np.ndarray, np.ndarray]
     return truth.boxes[own & ~truth.ignored], truth.boxes[own & truth.ignored]
 
 
-def _separation(scores: np.ndarray, guilty: np.ndarray, innocent: np.ndarray) -> tuple[float, float]:
+def _separation(scores: np.ndarray, positive: np.ndarray, negative: np.ndarray) -> tuple[float, float]:
     """The area under the ROC curve, and the threshold for alerts."""
-    threshold = max(threshold_passing(scores[innocent], FALSE_ALARM_SHARE), 0.1)
-    return round(100 * Roc.of(scores[guilty], scores[innocent]).area, 2), round(threshold, 3)
+    threshold = max(threshold_passing(scores[negative], FALSE_ALARM_SHARE), 0.1)
+    return round(100 * Roc.of(scores[positive], scores[negative]).area, 2), round(threshold, 3)
 
 
 @torch.no_grad()
-def found_by(network: Detector, example: Example, shape: ModelInput) -> Detections:
+def found_by(network: YoloNetwork, example: Example, shape: ModelInput) -> Detections:
     letterbox = shape.letterbox(example.size)
     pixels = as_input(letterbox.apply(example.read())[None], network.anchors.device)
     return in_source(network.detect(pixels)[0].cpu().numpy().T, letterbox, MIN_SCORE)

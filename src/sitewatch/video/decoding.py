@@ -17,9 +17,9 @@ from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
 from sitewatch.core.boxes import Size
 from sitewatch.core.errors import InputError
-from sitewatch.core.event import clock
 from sitewatch.core.frame import Frame
 from sitewatch.core.letterbox import resize
+from sitewatch.core.timecode import timecode
 from sitewatch.video.source import DEFAULT_SEQUENCE_FPS, Source
 
 NETWORK_TIMEOUT = 10.0
@@ -55,7 +55,8 @@ class Decoder:
         self._stream = stream
         self._period = 1 / float(stream.guessed_rate or stream.average_rate or DEFAULT_SEQUENCE_FPS)
         self._by_wall_clock = source.live and container.format.name in _UNSTAMPED_FORMATS
-        self._colours, self._converting = VideoReformatter(), threading.Lock()
+        self._colours = VideoReformatter()
+        self._converting = threading.Lock()
         self.duration: float | None = container.duration / av.time_base if container.duration else None
         if container.format.name == "avi" and stream.frames and stream.time_base:
             self.duration = float(stream.frames * stream.time_base)  # FFmpeg shortens its own figure to fit the file.
@@ -68,7 +69,10 @@ class Decoder:
 
     def frames(self) -> Iterator[Frame]:
         """Every frame that can be decoded. Damage is reported after the last."""
-        index, time, before, reach = 0, 0.0, None, 0.0
+        index = 0
+        time = 0.0
+        before = None
+        reach = 0.0
         damaged_at: float | None = None
         for decoded, reach in self._decoded():  # noqa: B007
             if (decoded is None or decoded.is_corrupt) and damaged_at is None and index:
@@ -91,14 +95,17 @@ class Decoder:
             raise InputError(f"{self._shown}: no frame of it can be decoded")
         if self.duration and reach < self.duration - max(MISSING_SECONDS, 2 * self._period):
             raise InputError(
-                f"{self._shown}: cut off at {clock(time)} of {clock(self.duration)}; results so far are kept"
+                f"{self._shown}: cut off at {timecode(time)} of {timecode(self.duration)}; results so far are kept"
             )
         if damaged_at is not None:
-            raise InputError(f"{self._shown}: damaged at {clock(damaged_at)}; the frames that could be read are kept")
+            raise InputError(
+                f"{self._shown}: damaged at {timecode(damaged_at)}; the frames that could be read are kept"
+            )
 
     def _decoded(self) -> Iterator[tuple[av.VideoFrame | None, float]]:
         """Each frame, or None for damage, with the latest time that any stream's packets have reached."""
-        reach, codec = 0.0, self._stream.codec_context
+        reach = 0.0
+        codec = self._stream.codec_context
         try:
             for packet in self._container.demux():
                 if (stamp := packet.dts if packet.pts is None else packet.pts) is not None and packet.time_base:

@@ -1,30 +1,18 @@
-"""Privacy masks."""
+"""Applies privacy masks to frames."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
-import cv2
-import numpy as np
-
 from sitewatch.core.frame import Frame
-from sitewatch.core.images import size_of
-
-Masks = Collection[Sequence[tuple[float, float]]]
-"""Polygons, in fractions of the picture."""
+from sitewatch.core.shapes import Polygon, black_out
 
 
-def masked(frame: Frame, masks: Masks) -> Frame:
-    """A frame from which the unmasked picture cannot be had."""
+def masked(frame: Frame, masks: Iterable[Polygon]) -> Frame:
+    """Gives a frame from which the unmasked picture cannot be had."""
     if not (masks := tuple(masks)):
         return frame
     return replace(
         frame,
-        convert=lambda: black_out(frame.picture().copy(), masks),
-        shrink=lambda size: black_out(frame.grey(size), masks),
+        to_rgb=lambda: black_out(frame.uncached_image().copy(), masks),
+        to_grey=lambda size: black_out(frame.grey(size), masks),
     )
-
-
-def black_out(image: np.ndarray, masks: Masks) -> np.ndarray:
-    for mask in masks:  # One call for all of them would leave their overlaps clear.
-        cv2.fillPoly(image, [(np.array(mask) * size_of(image)).round().astype(np.int32)], (0, 0, 0))
-    return image

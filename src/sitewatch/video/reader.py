@@ -3,15 +3,18 @@
 import threading
 from collections.abc import Iterator
 from contextlib import closing
-from datetime import UTC, datetime
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from itertools import takewhile
 from typing import Self
 
-from sitewatch.core.ahead import Ahead
+from sitewatch.core.boxes import size_of
 from sitewatch.core.errors import InputError
-from sitewatch.core.frame import Frame
-from sitewatch.core.images import read_image, size_of
+from sitewatch.core.frame import Frame, Gap
+from sitewatch.files.images import read_image
+from sitewatch.system.prefetch import Prefetcher
+from sitewatch.video.capture import Capture
 from sitewatch.video.decoding import Decoder
-from sitewatch.video.feed import Feed
 from sitewatch.video.source import Source
 
 QUEUE_FRAMES = 4
@@ -23,29 +26,40 @@ class Reader:
     A recording gives every frame. A live source gives the newest, and is reopened whenever it is lost.
     """
 
-    def __init__(self, source: Source, stop: threading.Event | None = None) -> None:
+    def __init__(
+        self,
+        source: Source,
+        stop: threading.Event | None = None,
+        recorded: datetime | None = None,
+        seconds: float | None = None,
+    ) -> None:
+        """`recorded` replaces the start that a recording states. With `seconds`, only that much is read."""
         self.source = source
+        self._seconds = seconds
         self._stop = stop or threading.Event()
-        self._feed: Feed | None = None
+        self._capture: Capture | None = None
         self.duration: float | None = len(source.pictures) / source.fps
-        self.recorded: datetime | None = None
+        self.recorded = recorded
         """When the first frame was taken, if that is known."""
         frames = self._pictures()
         if source.kind != "pictures":
             decoder = Decoder(source)
-            self.duration, self.recorded, frames = decoder.duration, decoder.recorded, self._recording(decoder)
+            self.duration = decoder.duration
+            self.recorded = recorded or decoder.recorded
+            frames = self._decoded(decoder)
             if source.live and not decoder.duration:
-                self._feed, self.recorded = Feed(source, depth=QUEUE_FRAMES, opened=decoder), datetime.now(UTC)
+                self._capture = Capture(source, depth=QUEUE_FRAMES, opened=decoder)
+                self.recorded = datetime.now(UTC)
                 return
-        self._ahead = Ahead(frames, QUEUE_FRAMES, self._stop)
+        self._prefetcher = Prefetcher(frames, QUEUE_FRAMES, self._stop)
 
     @property
     def live(self) -> bool:
-        return self._feed is not None
+        return self._capture is not None
 
     @property
     def dropped(self) -> int:
-        return self._feed.dropped if self._feed else 0
+        return self._capture.dropped if self._capture else 0
 
     @property
     def stopped(self) -> bool:
@@ -55,19 +69,22 @@ class Reader:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._feed:
-            self._feed.close()
+        if self._capture:
+            self._capture.close()
         else:
-            self._ahead.close(timeout=1)
+            self._prefetcher.close(timeout=1)
 
-    def __iter__(self) -> Iterator[Frame]:
-        if not self._feed:
-            yield from self._ahead
-        while self._feed and not self.stopped:
-            if frame := self._feed.take(timeout=0.1):
-                yield frame
+    def __iter__(self) -> Iterator[Frame | Gap]:
+        items = self._capture.items(self._stop) if self._capture else self.recording()
+        return takewhile(lambda item: self._seconds is None or item.time < self._seconds, items)
 
-    def _recording(self, decoder: Decoder) -> Iterator[Frame]:
+    def recording(self) -> Iterator[Frame]:
+        """Gives every frame of a source that is not live."""
+        start = self.recorded and self.recorded.astimezone(UTC)  # Local time would go wrong where the clocks change.
+        for frame in self._prefetcher:
+            yield replace(frame, wall_clock=start and start + timedelta(seconds=frame.time))
+
+    def _decoded(self, decoder: Decoder) -> Iterator[Frame]:
         with closing(decoder):
             yield from decoder.frames()
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from sitewatch.core.errors import InputError
-from sitewatch.core.images import IMAGE_SUFFIXES, files_under
+from sitewatch.files.images import IMAGE_SUFFIXES, files_under
 
 VIDEO_SUFFIXES = frozenset(
     ".264 .265 .3gp .asf .avi .dav .flv .gif .h264 .h265 .hevc .m2ts .m4v .mjpeg .mjpg .mkv .mov .mp4 .mpeg "  # noqa: SIM905
@@ -43,7 +43,8 @@ def find_sources(
 
     The search of a folder leaves out the folders in it that `skipping` picks.
     """
-    text, path = str(given), Path(given)
+    text = str(given)
+    path = Path(given)
     if webcam := re.fullmatch(r"/dev/video(\d+)", text) or (not _exists(path) and re.fullmatch(r"(\d+)", text)):
         return [Source("webcam", f"webcam-{webcam[1]}", f"webcam {webcam[1]}", webcam[1])]
     if _URL.match(text.strip()) and not _exists(path):

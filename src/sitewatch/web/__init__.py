@@ -5,12 +5,12 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from sitewatch.service.station import Station
-from sitewatch.web import cameras_api, events_api, failures, login, pages, status_api
+from sitewatch.service.service import Service
+from sitewatch.web import cameras_api, events_api, failures, login, pages, rules_api, status_api
 from sitewatch.web.guard import Guard
 
 
-def create_app(station: Station) -> FastAPI:
+def create_app(service: Service) -> FastAPI:
     app = FastAPI(
         title="Sitewatch",
         version=version("sitewatch"),
@@ -19,9 +19,10 @@ def create_app(station: Station) -> FastAPI:
         redoc_url=None,
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
     )
-    app.state.station, app.state.attempts = station, login.Attempts()
-    app.add_middleware(Guard, station=station)
-    for module in (events_api, cameras_api, status_api):
+    app.state.service = service
+    app.state.attempts = login.Attempts()
+    app.add_middleware(Guard, service=service)
+    for module in (events_api, cameras_api, rules_api, status_api):
         app.include_router(module.router)
     for module in (login, pages):
         app.include_router(module.router, include_in_schema=False)

@@ -1,15 +1,20 @@
 """Live cameras: their health, their pictures, and what is drawn on them."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, HTTPException, Path, Response
 from fastapi.responses import FileResponse
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter, ValidationInfo, field_validator
 
-from sitewatch.rules.camera import Camera, Polygon, Rule
-from sitewatch.service.keeper import Keeper
-from sitewatch.service.plan import State
+from sitewatch.config.camera import WrittenRules, configure_camera
+from sitewatch.core.settings import validated
+from sitewatch.core.shapes import Points, Polygon, Segment
+from sitewatch.events.kind import Kinds
+from sitewatch.events.kinds import parse_rule
+from sitewatch.service.messages import State
+from sitewatch.service.supervisor import Supervisor
 from sitewatch.store import cameras, log
+from sitewatch.store.schema import Drawing
 from sitewatch.web.context import Id, TheCamera, Visit
 
 router = APIRouter(prefix="/api/cameras", tags=["Cameras"])
@@ -17,7 +22,8 @@ router = APIRouter(prefix="/api/cameras", tags=["Cameras"])
 
 class CameraHealth(BaseModel):
     id: int
-    name: str
+    name: str = Field(description="Its key in the site file.")
+    title: str
     state: State = Field(description="`blind` is covered or frozen. A `crashed` worker is started again.")
     detail: str
     people: int
@@ -27,65 +33,105 @@ class CameraHealth(BaseModel):
     node: str | None = Field(description="On a cluster, the machine of that process.")
 
     @classmethod
-    def of(cls, keeper: Keeper) -> "CameraHealth":
-        status, link, (fps, lag) = keeper.status, keeper.link, keeper.rate_and_lag()
-        seen = {"state": status.state, "detail": status.detail, "people": status.people}
-        place = {"pid": link and link.pid, "node": link and link.node}
-        return cls.model_validate(seen | place | {"id": keeper.id, "name": keeper.plan.name, "fps": fps, "lag": lag})
+    def of(cls, supervisor: Supervisor) -> "CameraHealth":
+        camera = supervisor.config.camera
+        handle = supervisor.handle
+        fps, lag = supervisor.rate_and_lag()
+        return cls(
+            id=supervisor.id,
+            name=camera.id,
+            title=camera.title or camera.id,
+            state=supervisor.status.state,
+            detail=supervisor.status.detail,
+            people=supervisor.status.people,
+            fps=fps,
+            lag=lag,
+            pid=handle.pid if handle else None,
+            node=handle.node if handle else None,
+        )
 
 
 class NewDrawing(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    kind: Literal["zone", "mask"]
+    kind: Literal["zone", "line", "ignore", "mask"]
     name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100, pattern=r"^\P{Cc}*$")]
-    points: Polygon = Field(description="Fractions of the picture.")
-    rules: list[Rule] = Field([], max_length=50, description="For a zone: rules as in the site file, without `zone`.")
+    points: Points = Field(description="Fractions of the picture: two for a line, and otherwise three or more.")
+    rules: list[dict[str, Any]] = Field(
+        [], max_length=50, description="Rules as in the site file, without `zone` or `line`. See /api/kinds."
+    )
+
+    @field_validator("points")
+    @classmethod
+    def _make_its_shape(cls, points: Points, info: ValidationInfo) -> Points:
+        return TypeAdapter(Segment if info.data.get("kind") == "line" else Polygon).validate_python(points)
 
 
 class SavedDrawing(NewDrawing):
-    model_config = ConfigDict(from_attributes=True)
-
     id: int
+
+    @classmethod
+    def of(cls, row: Drawing, kinds: Kinds) -> "SavedDrawing":
+        """Spells out the defaults of each rule whose kind is in use."""
+        rules = [
+            parse_rule(rule, kinds).model_dump(mode="json") if rule["kind"] in kinds else rule for rule in row.rules
+        ]
+        return cls.model_validate(
+            {"id": row.id, "kind": row.kind, "name": row.name, "points": row.points, "rules": rules}
+        )
+
+
+class _Rules(BaseModel):
+    rules: WrittenRules
 
 
 @router.get("")
 def list_cameras(visit: Visit) -> list[CameraHealth]:
-    return [CameraHealth.of(keeper) for keeper in visit.station.keepers.values()]
+    return [CameraHealth.of(supervisor) for supervisor in visit.service.supervisors.values()]
 
 
 @router.get("/{camera_id}/picture", response_class=FileResponse)
-def get_live_picture(visit: Visit, keeper: TheCamera) -> Response:
+def get_live_picture(visit: Visit, supervisor: TheCamera) -> Response:
     """A JPEG of the latest analysed frame, with overlays. There is none while the camera is offline."""
-    if not (picture := keeper.picture()):
+    if not (picture := supervisor.picture()):
         raise HTTPException(503, "the camera has no picture just now")
-    log.viewed(visit.store, visit.account, detail=f"live: {keeper.plan.name}")
+    log.viewed(visit.store, visit.account, detail=f"live: {supervisor.config.camera.id}")
     return Response(picture, media_type="image/jpeg")
 
 
 @router.get("/{camera_id}/drawings")
-def list_drawings(visit: Visit, keeper: TheCamera) -> list[SavedDrawing]:
-    return [SavedDrawing.model_validate(each) for each in cameras.drawings(visit.store, keeper.id)]
+def list_drawings(visit: Visit, supervisor: TheCamera) -> list[SavedDrawing]:
+    return [SavedDrawing.of(each, visit.service.site.kinds) for each in cameras.drawings(visit.store, supervisor.id)]
 
 
 @router.post("/{camera_id}/drawings", status_code=201)
-def draw(visit: Visit, keeper: TheCamera, drawing: NewDrawing) -> SavedDrawing:
+def draw(visit: Visit, supervisor: TheCamera, drawing: NewDrawing) -> SavedDrawing:
     """It takes effect at once, and replaces an earlier drawing of that kind and name."""
-    if any(rule.zone or rule.kind == "camera" or drawing.kind == "mask" for rule in drawing.rules):
-        raise HTTPException(422, "only a zone has rules, and they concern that zone")
-    Camera(zones={drawing.name: drawing.points}, rules=tuple(drawing.rules)).rules_in_force(
-        visit.station.settings.behaviours
-    )
-    rules = [rule.model_dump(mode="json", exclude_defaults=True) for rule in drawing.rules]
-    saved = cameras.draw(visit.store, keeper.id, drawing.kind, drawing.name, list(drawing.points), rules)
-    visit.station.redraw(keeper)
-    log.write(visit.store, visit.account, "draw", detail=f"{saved.kind} {saved.name} on {keeper.plan.name}")
-    return SavedDrawing.model_validate(saved)
+    site = visit.service.site
+    rules = validated(_Rules, {"rules": drawing.rules}, drawing.name, {"kinds": site.kinds}).rules
+    for rule in rules:
+        if site.kinds[rule.kind].drawn_as != drawing.kind or getattr(rule, drawing.kind):
+            raise HTTPException(422, f"a {drawing.kind} cannot have this rule of kind '{rule.kind}'")
+    values = [rule.model_dump(mode="json", exclude_defaults=True) for rule in rules]
+    row = Drawing(id=0, kind=drawing.kind, name=drawing.name, points=list(drawing.points), rules=values)
+    kept = [
+        each for each in cameras.drawings(visit.store, supervisor.id) if (each.kind, each.name) != (row.kind, row.name)
+    ]
+    try:
+        configure_camera(drawing.name, site.file.cameras[supervisor.config.camera.id], site.kinds, None, [*kept, row])
+    except ValueError as error:
+        raise HTTPException(422, str(error)) from None
+    saved = cameras.draw(visit.store, supervisor.id, row.kind, row.name, row.points, row.rules)
+    visit.service.apply_drawings(supervisor)
+    log.write(visit.store, visit.account, "draw", detail=f"{saved.kind} {saved.name} on {supervisor.config.camera.id}")
+    return SavedDrawing.of(saved, site.kinds)
 
 
 @router.delete("/{camera_id}/drawings/{drawing_id}", status_code=204)
-def erase(visit: Visit, keeper: TheCamera, drawing_id: Annotated[Id, Path()]) -> None:
-    if not (erased := cameras.erase(visit.store, keeper.id, drawing_id)):
+def erase(visit: Visit, supervisor: TheCamera, drawing_id: Annotated[Id, Path()]) -> None:
+    if not (erased := cameras.erase(visit.store, supervisor.id, drawing_id)):
         raise HTTPException(404, f"this camera has no drawing {drawing_id}")
-    visit.station.redraw(keeper)
-    log.write(visit.store, visit.account, "erase", detail=f"{erased.kind} {erased.name} on {keeper.plan.name}")
+    visit.service.apply_drawings(supervisor)
+    log.write(
+        visit.store, visit.account, "erase", detail=f"{erased.kind} {erased.name} on {supervisor.config.camera.id}"
+    )

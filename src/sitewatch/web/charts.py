@@ -5,13 +5,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time, timedelta, tzinfo
 
+from sitewatch.events.totals import hour_of
 from sitewatch.store import search
 from sitewatch.store.database import Store
 from sitewatch.store.schema import now
 
 SLOTS = 96
 MOST_GAPS = 500
-_MILLISECOND, _HOUR = timedelta(milliseconds=1), timedelta(hours=1)
+_MILLISECOND = timedelta(milliseconds=1)
+_HOUR = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
@@ -50,10 +52,25 @@ class Trends:
         since = datetime.combine(self.days[0], time(), timezone).astimezone(now().tzinfo)
         self.daily: dict[tuple[str, str], dict[date, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
         self.totals: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-        for camera, rule, verdict, hour, count in search.verdict_counts(store, since, _HOUR):  # Days differ in length.
-            self.daily[camera, rule][(since + hour * _HOUR).astimezone(timezone).date()][verdict] += count
-            self.totals[camera, rule][verdict] += count
+        latest: dict[tuple[str, str], int] = defaultdict(int)
+        for camera, rule_id, verdict, hour, count, event_id in search.verdict_counts(store, since, _HOUR):
+            day = (since + hour * _HOUR).astimezone(timezone).date()  # Counted by hour, since days differ in length.
+            self.daily[camera, rule_id][day][verdict] += count
+            self.totals[camera, rule_id][verdict] += count
+            latest[camera, rule_id] = max(latest[camera, rule_id], event_id)
+        texts = search.rule_texts(store, list(latest.values()))
+        self.rules = {row: texts.get(event_id, "") for row, event_id in latest.items()}
+        """Each rule in words, as it stood at its latest event."""
         self.rows = sorted(self.totals, key=lambda row: (-self.totals[row]["dismissed"], row))
 
     def most(self, row: tuple[str, str]) -> int:
         return max(1, *(counts.total() for counts in self.daily[row].values()))
+
+
+class HourlyCounts:
+    """The totals of the counted kinds in each of the last 24 hours."""
+
+    def __init__(self, store: Store, timezone: tzinfo) -> None:
+        self.hours = [hour_of(now() - back * _HOUR, timezone) for back in reversed(range(24))]
+        self.totals = search.hourly_totals(store, search.Filter(since=self.hours[0]), timezone)
+        self.rows = sorted({tally for _, tally in self.totals})

@@ -7,8 +7,9 @@ from typing import Annotated, Any
 from fastapi import Depends, HTTPException, Path, Query, Request
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from sitewatch.service.keeper import Keeper
-from sitewatch.service.station import Station
+from sitewatch.events.event import Severity
+from sitewatch.service.service import Service
+from sitewatch.service.supervisor import Supervisor
 from sitewatch.store import events, search
 from sitewatch.store.database import Store
 from sitewatch.store.events import Verdict
@@ -25,12 +26,12 @@ class Visitor:
     request: Request
 
     @property
-    def station(self) -> Station:
-        return self.request.app.state.station
+    def service(self) -> Service:
+        return self.request.app.state.service
 
     @property
     def store(self) -> Store:
-        return self.station.store
+        return self.service.store
 
     @property
     def account(self) -> str:
@@ -46,14 +47,14 @@ def stored_event(visit: Visit, event_id: Annotated[Id, Path()]) -> StoredEvent:
     raise HTTPException(404, f"there is no event {event_id}; retention may have removed it")
 
 
-def _keeper(visit: Visit, camera_id: int) -> Keeper:
-    if keeper := visit.station.keepers.get(camera_id):
-        return keeper
+def _supervisor(visit: Visit, camera_id: int) -> Supervisor:
+    if supervisor := visit.service.supervisors.get(camera_id):
+        return supervisor
     raise HTTPException(404, f"there is no live camera {camera_id}")
 
 
 TheEvent = Annotated[StoredEvent, Depends(stored_event)]
-TheCamera = Annotated[Keeper, Depends(_keeper)]
+TheCamera = Annotated[Supervisor, Depends(_supervisor)]
 
 
 class _Selection(BaseModel):
@@ -61,6 +62,7 @@ class _Selection(BaseModel):
 
     camera: Text | None = Field(None, description="A camera's name.")
     kind: Text | None = None
+    severity: Severity | None = None
     verdict: Verdict | None = None
     held: bool | None = None
     since: Time | None = Field(None, description="Of an event's start. With no offset, in the site's time zone.")
@@ -73,18 +75,18 @@ class _Selection(BaseModel):
     def _blank_means_any(cls, values: dict[str, Any]) -> dict[str, Any]:
         return {name: value for name, value in values.items() if value != ""}
 
-    def filter(self, station: Station) -> search.Filter:
+    def filter(self, service: Service) -> search.Filter:
         since, until = (
-            time and time.replace(tzinfo=time.tzinfo or station.timezone).astimezone(UTC)
+            time and time.replace(tzinfo=time.tzinfo or service.timezone).astimezone(UTC)
             for time in (self.since, self.until)
         )
-        return search.Filter(self.camera, self.kind, self.verdict, self.held, since, until)
+        return search.Filter(self.camera, self.kind, self.severity, self.verdict, self.held, since, until)
 
-    def page(self, station: Station) -> tuple[list[StoredEvent], str | None]:
+    def page(self, service: Service) -> tuple[list[StoredEvent], str | None]:
         """Its events, and what `after` must be for the next page."""
         start, _, event_id = (self.after or "").partition("_")
         past = (int(start), int(event_id)) if self.after else None
-        found = search.find(station.store, self.filter(station), self.limit + 1, past)
+        found = search.find(service.store, self.filter(service), self.limit + 1, past)
         following = "_".join(map(str, search.place_of(found[-2]))) if len(found) > self.limit else None
         return found[: self.limit], following
 

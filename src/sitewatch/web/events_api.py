@@ -13,12 +13,12 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.background import BackgroundTask
 
 from sitewatch import assets
-from sitewatch.service.dataset import export_dataset
-from sitewatch.service.exporting import export_events
-from sitewatch.service.rows import PublicEvent
+from sitewatch.evidence.export import export_events
+from sitewatch.evidence.training_set import export_dataset
 from sitewatch.store import events, log
 from sitewatch.store.events import Verdict
-from sitewatch.store.evidence import Evidence
+from sitewatch.store.evidence_files import EvidenceFiles
+from sitewatch.store.public import PublicEvent, public_event
 from sitewatch.store.schema import StoredEvent, now
 from sitewatch.web.context import Id, Selection, Text, TheEvent, Visit, stored_event
 
@@ -43,37 +43,38 @@ class Review(BaseModel):
 def list_events(visit: Visit, selection: Selection) -> EventPage:
     """The newest first."""
     log.viewed(visit.store, visit.account, detail="the list of events")
-    found, following = selection.page(visit.station)
-    return EventPage(events=[PublicEvent.model_validate(event) for event in found], next=following)
+    found, following = selection.page(visit.service)
+    return EventPage(events=[public_event(event) for event in found], next=following)
 
 
 @router.get("/events/{event_id}")
 def get_event(visit: Visit, event: TheEvent) -> PublicEvent:
     log.viewed(visit.store, visit.account, event.id)
-    return PublicEvent.model_validate(event)
+    return public_event(event)
 
 
 @router.patch("/events/{event_id}")
 def review_event(visit: Visit, event: TheEvent, review: Review) -> PublicEvent:
     """Give a verdict, write a note, or put it on hold. What is left out stays as it is."""
     changed = events.review(visit.store, event.id, visit.account, review.model_dump(exclude_none=True))
-    return PublicEvent.model_validate(changed or event)
+    return public_event(changed or event)
 
 
 @router.get("/events/{event_id}/picture", response_class=FileResponse)
 def get_picture(visit: Visit, event: TheEvent, plain: bool = False) -> Response:
     """A JPEG of its best moment, with boxes unless `plain`."""
-    evidence = Evidence(visit.store, event)
+    evidence = EvidenceFiles(visit.store, event)
     return _evidence(visit, event, event.shot, evidence.plain if plain else evidence.picture)
 
 
 @router.get("/events/{event_id}/thumbnail", response_class=FileResponse)
 def get_thumbnail(visit: Visit, event: TheEvent) -> Response:
     """A small JPEG of the part of the picture round its box."""
-    path = _existing(event.shot, Evidence(visit.store, event).picture)
+    path = _existing(event.shot, EvidenceFiles(visit.store, event).picture)
     log.viewed(visit.store, visit.account, detail="the list of events")
     with Image.open(path) as picture:
-        (width, height), small = picture.size, io.BytesIO()
+        width, height = picture.size
+        small = io.BytesIO()
         scale = width / (event.size or picture.size)[0]
         x1, y1, x2, y2 = (scale * side for side in event.box) if event.box else (0, 0, width, height)
         across = min(width, max(THUMBNAIL[0], 1.5 * (x2 - x1), 2 * (y2 - y1)))
@@ -91,13 +92,13 @@ def get_thumbnail(visit: Visit, event: TheEvent) -> Response:
 @router.get("/events/{event_id}/clip", response_class=FileResponse)
 def get_clip(visit: Visit, event: TheEvent) -> Response:
     """An H.264 MP4. While the event is open, it has only the first seconds."""
-    return _evidence(visit, event, event.clip_start, Evidence(visit.store, event).clip)
+    return _evidence(visit, event, event.clip_start, EvidenceFiles(visit.store, event).clip)
 
 
 @router.get("/events/{event_id}/frames", response_class=FileResponse)
 def get_frames(visit: Visit, event: TheEvent) -> Response:
     """Each frame's time in the clip, and its people: a track's id, or 0, and a box in fractions of the picture."""
-    return _evidence(visit, event, event.clip_start, Evidence(visit.store, event).index)
+    return _evidence(visit, event, event.clip_start, EvidenceFiles(visit.store, event).index)
 
 
 @router.get("/export", response_class=FileResponse)
@@ -120,7 +121,7 @@ def dataset(visit: Visit) -> Response:
     """A zip of the confirmed and dismissed behaviours, with a recipe for `sitewatch train`."""
 
     def write(out: IO[bytes]) -> None:
-        digest = export_dataset(visit.store, visit.station.settings.file.models.behaviours or assets.BEHAVIOURS, out)
+        digest = export_dataset(visit.store, visit.service.site.models.behaviours or assets.BEHAVIOURS, out)
         log.write(visit.store, visit.account, "export", detail=f"the verdicts as a data set, manifest {digest}")
 
     return _download("verdicts", write)

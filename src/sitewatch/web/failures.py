@@ -14,9 +14,11 @@ EXPLAINED = (HTTPException, RequestValidationError, SitewatchError, OSError)
 
 
 def explain(request: Request, error: Exception) -> Response:
-    status, cause = 503 if isinstance(error, StoreError | OSError) else 422, str(error)
+    status = 503 if isinstance(error, StoreError | OSError) else 422
+    cause = str(error)
     if isinstance(error, HTTPException):
-        status, cause = error.status_code, error.detail
+        status = error.status_code
+        cause = error.detail
     elif isinstance(error, RequestValidationError):
         cause = described([{**fault, "loc": fault["loc"][1:]} for fault in error.errors()])
     elif isinstance(error, OSError):

@@ -9,7 +9,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sitewatch.core.errors import StoreError
-from sitewatch.service.station import Station
+from sitewatch.service.service import Service
 from sitewatch.store import accounts
 
 MOST_BYTES = 200_000
@@ -31,8 +31,9 @@ def cookie_name(request: Request) -> str:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, station: Station) -> None:
-        self._app, self._station = app, station
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self._app = app
+        self._station = service
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -45,7 +46,8 @@ class Guard:
             await (refusal or self._app)(scope, receive, send_with_headers)
 
     def _refusal(self, request: Request) -> Response | None:
-        path, headers = request.scope["path"], request.headers
+        path = request.scope["path"]
+        headers = request.headers
         if self._foreign(request):
             return _refused(403, "requests from other sites are refused")
         if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MOST_BYTES:

@@ -16,7 +16,8 @@ from sitewatch.web.context import Visit
 from sitewatch.web.guard import cookie_name
 from sitewatch.web.rendering import render
 
-MOST_FAILURES, FAILURE_SECONDS = 5, 60.0
+MOST_FAILURES = 5
+FAILURE_SECONDS = 60.0
 router = APIRouter()
 Typed = Annotated[str, Form()]
 
@@ -86,7 +87,8 @@ def change_password(visit: Visit, old: Typed = "", new: Typed = "", again: Typed
 
 
 def _logged_in(visit: Visit, name: str, page: str) -> Response:
-    request, life = visit.request, accounts.LOGIN_LIFE
+    request = visit.request
+    life = accounts.LOGIN_LIFE
     secure = request.headers.get("origin", request.scope["scheme"]).startswith("https")
     response = RedirectResponse(page, 303)
     secret = accounts.issue(visit.store, name, life)

@@ -4,12 +4,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from sitewatch.rules.camera import Rule
-from sitewatch.service.settings import kinds_of
+from sitewatch.config.camera import drawn_rules
+from sitewatch.config.site import DISK_KIND
 from sitewatch.store import cameras, log, search
 from sitewatch.web.cameras_api import CameraHealth
-from sitewatch.web.charts import Timeline, Trends
+from sitewatch.web.charts import HourlyCounts, Timeline, Trends
 from sitewatch.web.context import Id, Selection, TheCamera, TheEvent, Visit
+from sitewatch.web.forms import form_fields
 from sitewatch.web.rendering import render
 from sitewatch.web.status_api import LOG_PAGE
 
@@ -18,9 +19,10 @@ router = APIRouter()
 
 @router.get("/")
 def events_page(visit: Visit, selection: Selection) -> Response:
-    station, wanted = visit.station, selection.filter(visit.station)
+    service = visit.service
+    wanted = selection.filter(visit.service)
     log.viewed(visit.store, visit.account, detail="the list of events")
-    found, following = selection.page(station)
+    found, following = selection.page(service)
     return render(
         visit,
         "events",
@@ -28,15 +30,16 @@ def events_page(visit: Visit, selection: Selection) -> Response:
         following=following,
         wanted=wanted,
         cameras=cameras.known(visit.store),
-        kinds=kinds_of(station.settings.behaviours),
-        timeline=Timeline(visit.store, wanted, station.settings.sources, (event.start for event in found)),
+        kinds=[*service.site.kinds, DISK_KIND],
+        timeline=Timeline(visit.store, wanted, service.sources, (event.start for event in found)),
     )
 
 
 @router.get("/events/{event_id}")
 def event_page(visit: Visit, event: TheEvent, selection: Selection) -> Response:
     log.viewed(visit.store, visit.account, event.id)
-    wanted, place = selection.filter(visit.station), search.place_of(event)
+    wanted = selection.filter(visit.service)
+    place = search.place_of(event)
     older, newer = (next(iter(search.find(visit.store, wanted, 1, place, way)), None) for way in (False, True))
     history = log.latest(visit.store, 20, event_id=event.id)
     return render(visit, "event", event=event, older=older, newer=newer, history=history)
@@ -44,30 +47,29 @@ def event_page(visit: Visit, event: TheEvent, selection: Selection) -> Response:
 
 @router.get("/live")
 def live_page(visit: Visit) -> Response:
-    return render(visit, "live", cameras=[CameraHealth.of(keeper) for keeper in visit.station.keepers.values()])
+    return render(
+        visit, "live", cameras=[CameraHealth.of(supervisor) for supervisor in visit.service.supervisors.values()]
+    )
 
 
 @router.get("/cameras/{camera_id}")
-def camera_page(visit: Visit, keeper: TheCamera) -> Response:
-    settings = visit.station.settings
-    drawings = [
-        (drawing, [Rule(**rule) for rule in drawing.rules]) for drawing in cameras.drawings(visit.store, keeper.id)
-    ]
-    written = settings.file.cameras[keeper.plan.name]
+def camera_page(visit: Visit, supervisor: TheCamera) -> Response:
+    site = visit.service.site
+    camera = supervisor.config.camera
     return render(
         visit,
         "camera",
-        camera=CameraHealth.of(keeper),
-        drawings=drawings,
-        written=written,
-        written_rules=written.rules_in_force(settings.behaviours),
-        behaviours=settings.behaviours,
+        camera=CameraHealth.of(supervisor),
+        drawings=[(row, drawn_rules(row, site.kinds, camera)) for row in cameras.drawings(visit.store, supervisor.id)],
+        written=site.camera(camera.id),
+        forms={name: (kind, form_fields(kind.Params)) for name, kind in site.kinds.items() if kind.drawn_as},
     )
 
 
 @router.get("/trends")
 def trends_page(visit: Visit, days: Annotated[int, Query(ge=1, le=366)] = 30) -> Response:
-    return render(visit, "trends", trends=Trends(visit.store, visit.station.timezone, days))
+    zone = visit.service.timezone
+    return render(visit, "trends", trends=Trends(visit.store, zone, days), counts=HourlyCounts(visit.store, zone))
 
 
 @router.get("/log")

@@ -7,6 +7,7 @@ from fastapi import Response
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader
 
+from sitewatch.events.kinds import kind_called
 from sitewatch.web.context import Visit
 
 _TEMPLATES = Environment(loader=PackageLoader("sitewatch.web"), autoescape=True, trim_blocks=True, lstrip_blocks=True)
@@ -27,7 +28,7 @@ def lasted(start: datetime, end: datetime) -> str:
 
 def render(visit: Visit, page: str, status: int = 200, **values: object) -> Response:
     def local(moment: datetime, form: str = "%d %b %Y, %H:%M:%S") -> str:
-        return moment.astimezone(visit.station.timezone).strftime(form)
+        return moment.astimezone(visit.service.timezone).strftime(form)
 
     def link(path: str, **changes: object) -> str:
         """To a page, keeping this request's filters but for `changes`."""
@@ -35,4 +36,5 @@ def render(visit: Visit, page: str, status: int = 200, **values: object) -> Resp
         return f"{path}?{urlencode({name: value for name, value in query.items() if value})}".rstrip("?")
 
     common = {"visit": visit, "page": page, "local": local, "link": link, "lasted": lasted}
+    common |= {"kind_called": kind_called, "camera_title": visit.service.site.title_of}
     return HTMLResponse(_TEMPLATES.get_template(f"{page}.html").render(common | values), status)

@@ -39,13 +39,13 @@ def health(visit: Visit) -> Response:
 @router.get("/metrics", response_class=PlainTextResponse)
 def metrics(visit: Visit) -> Response:
     """For Prometheus."""
-    return Response(visit.station.metrics(), media_type=CONTENT_TYPE_LATEST)
+    return Response(visit.service.metrics(), media_type=CONTENT_TYPE_LATEST)
 
 
 @router.get("/api/problems")
 def list_problems(visit: Visit) -> list[str]:
     """What a person should put right, such as a full disk or a receiver that is down."""
-    return visit.station.problems()
+    return visit.service.problems()
 
 
 @router.get("/api/log")

@@ -18,14 +18,14 @@ from pathlib import Path
 import ray
 from filelock import FileLock, Timeout
 
+from sitewatch.config.camera import CameraConfig
 from sitewatch.core.errors import SettingsError, SitewatchError
-from sitewatch.core.files import write_whole
 from sitewatch.core.progress import Progress, Report
-from sitewatch.pipeline.batch import Outcome, watch_one
-from sitewatch.pipeline.job import Job, JobSettings, use_threads
-from sitewatch.pipeline.outputs.folders import ResultFolders
-from sitewatch.rules.camera import Camera
-from sitewatch.service.cluster.connection import Beacon, beacon_in, needs
+from sitewatch.files.atomic import write_whole
+from sitewatch.inference.pool import ModelChoice, ModelPool, use_threads
+from sitewatch.runs.batch import Outcome, WatchOptions, watch_one
+from sitewatch.runs.folders import ResultFolders
+from sitewatch.service.cluster.connection import SharedFolder, needs, shared_folder
 from sitewatch.video.source import Source
 
 ATTEMPTS = ".attempts"
@@ -34,22 +34,27 @@ RETRIES = 3
 
 
 def watch_spread(
-    sources: Sequence[tuple[Source, Camera]], job: Job, out: Path, render: bool, stop: threading.Event, report: Report
+    sources: Sequence[tuple[Source, CameraConfig]],
+    models: ModelPool,
+    options: WatchOptions,
+    out: Path,
+    stop: threading.Event,
+    report: Report,
 ) -> Iterator[Outcome]:
     """Leaves out the recordings that an earlier run finished with the same settings."""
     if live := [source.shown for source, _ in sources if source.live]:
         raise SettingsError(f"{live[0]} is live; to spread cameras over a cluster, use 'sitewatch serve --cluster'")
     folders = ResultFolders(out, lambda note: report(Progress("", 0, 0, note)))
-    task = ray.remote(_attempt).options(max_retries=RETRIES, **needs(1, job.settings))
+    task = ray.remote(_attempt).options(max_retries=RETRIES, **needs(1, models.choice))
     with ExitStack() as cleaning:
-        beacon = cleaning.enter_context(beacon_in(_attempts_folder(out, cleaning)))
+        shared = cleaning.enter_context(shared_folder(_attempts_folder(out, cleaning)))
         waiting: dict[ray.ObjectRef, tuple[Source, Path, str]] = {}
         cleaning.callback(_abandon, waiting)
         for source, camera in sources:
-            mark = _fingerprint(source, camera, job, render)
+            mark = _fingerprint(source, camera, models, options)
             folder = folders.claim(source.name, keeping=partial(_is_marked, mark))
             if not _is_marked(mark, folder):
-                waiting[task.remote(source, camera, job.settings, render, beacon)] = source, folder, mark
+                waiting[task.remote(source, camera, models.choice, options, shared)] = source, folder, mark
         if done := len(sources) - len(waiting):
             report(Progress("", 0, 0, f"{done} of {len(sources)} recordings were done already, and are kept"))
         while waiting and not stop.is_set():
@@ -58,15 +63,17 @@ def watch_spread(
             report(Progress("recordings", len(sources) - len(waiting), len(sources)))
 
 
-def _attempt(source: Source, camera: Camera, settings: JobSettings, render: bool, beacon: Beacon) -> Outcome:
+def _attempt(
+    source: Source, camera: CameraConfig, models: ModelChoice, options: WatchOptions, shared: SharedFolder
+) -> Outcome:
     def own_folder(_: str) -> Path:
-        (folder := beacon.path.with_name(uuid.uuid4().hex)).mkdir()
+        (folder := shared.path.with_name(uuid.uuid4().hex)).mkdir()
         return folder
 
     use_threads(1)
     try:
-        beacon.follow()
-        return watch_one(source, camera, Job.load(settings), own_folder, render)
+        shared.enter()
+        return watch_one(source, camera, ModelPool(models), options, own_folder)
     except SitewatchError as error:
         return Outcome(f"{source.shown}: {error}")
 
@@ -102,10 +109,10 @@ def _attempts_folder(out: Path, cleaning: ExitStack) -> Path:
     return folder
 
 
-def _fingerprint(source: Source, camera: Camera, job: Job, render: bool) -> str:
-    files = [*(source.pictures or [Path(source.address)]), *filter(None, [job.settings.motion, camera.motion])]
+def _fingerprint(source: Source, camera: CameraConfig, models: ModelPool, options: WatchOptions) -> str:
+    files = [*(source.pictures or [Path(source.address)]), *filter(None, [camera.motion])]
     states = [(state.st_size, state.st_mtime_ns) for state in (path.stat() for path in files if path.exists())]
-    facts = version("sitewatch"), source.address, source.fps, states, camera, job.settings, job.hashes, render
+    facts = version("sitewatch"), source.address, source.fps, states, camera, models.choice, models.hashes, options
     return hashlib.sha256(repr(facts).encode(errors="replace")).hexdigest()
 
 

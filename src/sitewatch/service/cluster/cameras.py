@@ -16,8 +16,8 @@ from typing import TypeVar
 import ray
 
 from sitewatch.core.errors import SettingsError
-from sitewatch.service.cluster.connection import Beacon, needs
-from sitewatch.service.plan import Order, Plan, Status
+from sitewatch.service.cluster.connection import SharedFolder, needs
+from sitewatch.service.messages import Command, Status, WorkerConfig
 from sitewatch.service.worker import HUNG_SECONDS, watch
 
 CAMERA_CORES = 0.25
@@ -29,20 +29,22 @@ T = TypeVar("T")
 
 
 class _Actor:
-    def __init__(self, plan: Plan, beacon: Beacon) -> None:
-        self._plan, self._beacon, self._heard = plan, beacon, time.monotonic()
-        self._orders: queue.SimpleQueue[Order] = queue.SimpleQueue()
+    def __init__(self, config: WorkerConfig, shared: SharedFolder) -> None:
+        self._config = config
+        self._shared = shared
+        self._heard = time.monotonic()
+        self._commands: queue.SimpleQueue[Command] = queue.SimpleQueue()
         self._statuses: queue.SimpleQueue[Status] = queue.SimpleQueue()
         self._thread: threading.Thread | None = None
 
     def place(self) -> tuple[str, int]:
         return f"{socket.gethostname()} ({ray.util.get_node_ip_address()})", os.getpid()
 
-    def exchange(self, orders: list[Order]) -> tuple[list[Status], bool]:
+    def exchange(self, commands: list[Command]) -> tuple[list[Status], bool]:
         """What has happened since the last exchange, and whether more will. The first one starts the watching."""
         self._heard = time.monotonic()
-        for order in orders:
-            self._orders.put(order)
+        for command in commands:
+            self._commands.put(command)
         if not self._thread:
             self._thread = threading.Thread(target=self._watch, daemon=True)
             self._thread.start()
@@ -52,11 +54,11 @@ class _Actor:
 
     def _watch(self) -> None:
         try:
-            self._beacon.follow()
+            self._shared.enter()
         except SettingsError as error:
             self._statuses.put(Status("crashed", str(error)))
         else:
-            watch(self._plan, self._orders, self._statuses.put)
+            watch(self._config, self._commands, self._statuses.put)
 
     def _keep_to_lease(self) -> None:
         while (left := self._heard + LEASE_SECONDS - time.monotonic()) > 0:
@@ -64,18 +66,19 @@ class _Actor:
         os._exit(1)
 
 
-class ActorLink:
-    def __init__(self, beacon: Beacon, plan: Plan) -> None:
+class ActorHandle:
+    def __init__(self, shared: SharedFolder, config: WorkerConfig) -> None:
         self.pid: int | None = None
         self.node: str | None = None
-        self._actor = ray.remote(_Actor).options(**needs(CAMERA_CORES, plan.job)).remote(plan, beacon)
-        self._orders: queue.SimpleQueue[Order] = queue.SimpleQueue()
+        self._actor = ray.remote(_Actor).options(**needs(CAMERA_CORES, config.models)).remote(config, shared)
+        self._commands: queue.SimpleQueue[Command] = queue.SimpleQueue()
         self._stopping = threading.Event()
-        self._cause, self._leased_until = "its worker ended", 0.0
+        self._cause = "its worker ended"
+        self._leased_until = 0.0
 
-    def send(self, order: Order) -> None:
-        self._orders.put(order)
-        if order == "stop":
+    def send(self, command: Command) -> None:
+        self._commands.put(command)
+        if command == "stop":
             self._stopping.set()
 
     def statuses(self) -> Iterator[Status]:
@@ -92,7 +95,8 @@ class ActorLink:
         return self._cause
 
     def _placed(self) -> bool:
-        place, deadline = self._actor.place.remote(), time.monotonic() + PLACING_SECONDS
+        place = self._actor.place.remote()
+        deadline = time.monotonic() + PLACING_SECONDS
         while not ray.wait([place], timeout=EXCHANGE_SECONDS)[0]:
             if self._stopping.is_set() or time.monotonic() > deadline:
                 self._cause = "no node has room for it"
@@ -101,10 +105,11 @@ class ActorLink:
         return True
 
     def _exchanged(self) -> Iterator[Status]:
-        alive, heard = True, time.monotonic()
+        alive = True
+        heard = time.monotonic()
         while alive:
             self._leased_until = time.monotonic() + LEASE_SECONDS + 2 * EXCHANGE_SECONDS
-            statuses, alive = ray.get(self._actor.exchange.remote(_drained(self._orders)), timeout=LEASE_SECONDS)
+            statuses, alive = ray.get(self._actor.exchange.remote(_drained(self._commands)), timeout=LEASE_SECONDS)
             yield from statuses
             if statuses:
                 heard = time.monotonic()

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import ray
 
 from sitewatch.core.errors import SettingsError
-from sitewatch.pipeline.job import JobSettings
+from sitewatch.inference.pool import ModelChoice
 from sitewatch.service.cluster.node import require_token
 
 ANSWER_SECONDS = 5
@@ -44,19 +44,19 @@ def connected(address: str) -> Iterator[None]:
         ray.shutdown()
 
 
-def needs(cores: float, settings: JobSettings) -> dict[str, Any]:
+def needs(cores: float, models: ModelChoice) -> dict[str, Any]:
     """Ray's options for one piece of work."""
-    return {"num_cpus": cores, "num_gpus": GPU_SHARE if settings.engine else 0, "scheduling_strategy": "SPREAD"}
+    return {"num_cpus": cores, "num_gpus": GPU_SHARE if models.backend else 0, "scheduling_strategy": "SPREAD"}
 
 
 @dataclass(frozen=True)
-class Beacon:
-    """A file that the client made. A node that sees it shares the client's folder."""
+class SharedFolder:
+    """A folder that every node must see. The client proves that with a file which it has made there."""
 
     path: Path
     working_folder: Path
 
-    def follow(self) -> None:
+    def enter(self) -> None:
         """On a node: make paths mean what they mean to the client."""
         if not self.path.exists():
             raise SettingsError(f"{socket.gethostname()} does not share {self.path.parent}; mount it there too")
@@ -65,6 +65,6 @@ class Beacon:
 
 
 @contextmanager
-def beacon_in(folder: Path) -> Iterator[Beacon]:
+def shared_folder(folder: Path) -> Iterator[SharedFolder]:
     with tempfile.NamedTemporaryFile(dir=folder, prefix=".cluster-") as file:
-        yield Beacon(Path(file.name).absolute(), Path.cwd())
+        yield SharedFolder(Path(file.name).absolute(), Path.cwd())

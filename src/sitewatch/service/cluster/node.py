@@ -6,7 +6,7 @@ import sys
 from typing import NoReturn
 
 from sitewatch.core.errors import SettingsError
-from sitewatch.core.machine import cache_home
+from sitewatch.system.machine import cache_home
 
 SHORTEST_TOKEN = 16
 MESSAGE_BYTES = 200_000_000

@@ -1,4 +1,4 @@
-// Drawing a zone or a mask over the live picture.
+// Drawing a zone, line, ignore area or mask over the live picture.
 import { find, request } from "./api.js";
 
 const SNAP = 0.015; // A click this near an edge means the edge.
@@ -6,12 +6,19 @@ const [form, sheet] = ["#drawing", "#sheet"].map(find);
 const fields = form.elements;
 const points = [];
 
+const shape = () => fields.purpose.selectedOptions[0].dataset.drawing;
+
+function showRuleForm() {
+  const template = find(`template[data-kind="${CSS.escape(fields.purpose.value)}"]`);
+  find("#rule").replaceChildren(...(template ? [template.content.cloneNode(true)] : []));
+}
+
 function show() {
+  if (shape() === "line") points.splice(0, points.length - 2);
   sheet.querySelector("polygon").setAttribute("points", points.join(" "));
   sheet.querySelector("path").setAttribute("d", points.map((point) => `M${point}h0`).join(""));
-  fields.save.disabled = points.length < 3;
+  fields.save.disabled = points.length < (shape() === "line" ? 2 : 3);
   fields.undo.disabled = !points.length;
-  find("#rule").hidden = !fields.purpose.value;
 }
 
 sheet.onclick = ({ clientX, clientY }) => {
@@ -21,14 +28,14 @@ sheet.onclick = ({ clientX, clientY }) => {
   show();
 };
 fields.undo.onclick = () => (points.pop(), show());
-fields.purpose.onchange = show;
+fields.purpose.onchange = () => (showRuleForm(), show());
 
 form.onsubmit = async (submission) => {
   submission.preventDefault();
-  const purpose = fields.purpose.selectedOptions[0];
-  const given = ["seconds", "hours", "cooldown"].map((name) => [name, fields[name].value.trim()]).filter(([, text]) => text);
-  const rules = purpose.value ? [{ kind: purpose.value, ...Object.fromEntries(given) }] : [];
-  await request(form.dataset.api, "POST", { kind: purpose.dataset.drawing ?? "zone", name: fields.title.value, points, rules });
+  const inputs = [...form.querySelectorAll("[data-parameter]")];
+  const given = inputs.map((input) => [input.dataset.parameter, input.value.trim()]).filter(([, text]) => text);
+  const rules = fields.purpose.value ? [{ kind: fields.purpose.value, ...Object.fromEntries(given) }] : [];
+  await request(form.dataset.api, "POST", { kind: shape(), name: fields.title.value, points, rules });
   location.reload();
 };
 
@@ -39,4 +46,5 @@ for (const button of document.querySelectorAll("[data-erase]")) {
     location.reload();
   };
 }
+showRuleForm();
 show();

@@ -1,0 +1,1 @@
+"""The pipeline that turns one camera's frames into scenes and events."""

@@ -1,0 +1,45 @@
+"""Analyzers turn pixels into signals. Each runs only while a rule needs what it provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sitewatch.config.camera import CameraConfig
+from sitewatch.core.frame import Frame
+from sitewatch.core.scene import Signal, Track
+from sitewatch.motion.flow import Flow
+
+
+@dataclass(frozen=True)
+class TrackedFrame:
+    """A frame with all that the stages before the analyzers know about it."""
+
+    frame: Frame
+    camera: CameraConfig
+    flow: Flow
+    tracks: Sequence[Track]
+    detected: Sequence[Track] | None
+    """The tracks that were detected on this frame, with the detector's own boxes. None if it did not run."""
+    bodies: np.ndarray
+    """The box of everyone who may be there, tracked or not."""
+
+    def lowest_threshold(self, kind: str, default: float) -> float:
+        """Gives the score at which the first of the camera's rules of this kind would fire, if it has any."""
+        return min((rule.threshold or default for rule in self.camera.rules if rule.kind == kind), default=np.inf)
+
+
+class Analyzer(ABC):
+    stage: str
+    """The name under which its time is reported."""
+    provides: frozenset[str]
+
+    @abstractmethod
+    def update(self, tracked: TrackedFrame) -> Mapping[str, Signal]: ...
+
+    def warm_up(self, live: bool) -> None:  # noqa: B027
+        """Loads what it can before the first frame. On a live source, nothing may be left to stall it later."""
+
+    def finish(self) -> None:  # noqa: B027
+        """Is called once the source has ended."""

@@ -1,0 +1,55 @@
+"""The tamper check, which tells whether a camera that sends pictures can really see."""
+
+import zlib
+from collections import deque
+from collections.abc import Collection
+
+import cv2
+import numpy as np
+
+from sitewatch.analysis.analyzers import Analyzer, TrackedFrame
+from sitewatch.analysis.settings import TamperSettings
+from sitewatch.core.frame import NOISE_LEVEL, Frame
+from sitewatch.core.scene import Reading, Signal
+from sitewatch.core.shapes import Polygon, black_out
+
+_SMALL = (80, 60)
+
+
+def fault_signal(fault: str, reason: str) -> dict[str, Signal]:
+    return {"camera": Signal((Reading(1.0, label=fault, reason=reason),))}
+
+
+class TamperAnalyzer(Analyzer):
+    stage = "tamper check"
+    provides = frozenset({"camera"})
+
+    def __init__(self, settings: TamperSettings) -> None:
+        self._settings = settings
+        self._reference = np.zeros(_SMALL[::-1], np.float32)
+        self._checksums: deque[int] = deque(maxlen=settings.pictures_remembered)
+        self._last_change = 0.0
+
+    def update(self, tracked: TrackedFrame) -> dict[str, Signal]:
+        return self.check(tracked.frame, tracked.camera.masks.values())
+
+    def check(self, frame: Frame, masks: Collection[Polygon]) -> dict[str, Signal]:
+        grey = frame.grey(_SMALL).astype(np.float32)
+        # An empty room is still too, but its sensor noise never repeats. A frozen picture, encoded again, does.
+        checksum = zlib.crc32(frame.image[::4].tobytes())
+        if checksum not in self._checksums or np.abs(grey - self._reference).max() > NOISE_LEVEL:
+            self._reference = grey
+            self._last_change = frame.time
+            self._checksums.append(checksum)
+        if _detail(grey, masks) < self._settings.min_detail:
+            return fault_signal("dark", "covered, dark or blinded: its picture shows nothing")
+        if frame.time - self._last_change > self._settings.frozen_seconds:
+            return fault_signal("frozen", "frozen: it repeats one picture")
+        return {"camera": Signal()}
+
+
+def _detail(grey: np.ndarray, masks: Collection[Polygon]) -> float:
+    unmasked = cv2.erode(black_out(np.ones(grey.shape, np.uint8), masks), np.ones((11, 11), np.uint8)) > 0
+    if not unmasked.any():
+        return np.inf
+    return float(np.quantile(np.abs(grey - cv2.GaussianBlur(grey, (9, 9), 2))[unmasked], 0.95))

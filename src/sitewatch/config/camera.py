@@ -1,0 +1,145 @@
+"""One camera's settings: as the site file writes them, and as they are in force."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import tzinfo
+from pathlib import Path
+from typing import Annotated, Any, Protocol
+
+from pydantic import BeforeValidator, Field, InstanceOf, ValidationInfo
+
+from sitewatch.core.shapes import Polygon
+from sitewatch.events.kind import Kinds, Occasion
+from sitewatch.events.kinds import parse_rule
+from sitewatch.events.regions import Regions
+from sitewatch.events.rule import Rule
+
+SHAPE_GROUPS = {"zone": "zones", "line": "lines", "ignore": "ignore", "mask": "masks"}
+"""For each kind of drawing, the key of a camera under which the site file has such shapes."""
+
+
+def _rule_of_its_kind(values: Any, info: ValidationInfo) -> Rule:
+    assert info.context
+    return parse_rule(values, info.context["kinds"])
+
+
+WrittenRules = tuple[Annotated[Rule, BeforeValidator(_rule_of_its_kind)], ...]
+"""Validating these needs the site's kinds, under `kinds` in the context."""
+
+
+class _Camera(Regions):
+    title: str | None = None
+    """What people are shown. The camera's key in the site file is its id, under which its events are stored."""
+    source: str | None = Field(default=None, repr=False)
+    fps: float = Field(default=5, ge=1, le=30)
+    """How many frames a second `serve` analyses and keeps as evidence."""
+    motion: Path | None = None
+    """Its file from `calibrate`."""
+    masks: dict[str, Polygon] = Field(default_factory=dict)
+    """Areas that are blacked out before anything is analysed or stored."""
+
+
+class CameraEntry(_Camera):
+    """A camera as the site file has it."""
+
+    rules: WrittenRules = ()
+
+
+class CameraConfig(_Camera):
+    """A camera as the pipeline runs it. Its rules are expanded, and each has its id."""
+
+    id: str
+    timezone: InstanceOf[tzinfo] | None = None
+    rules: tuple[Rule, ...] = ()
+
+
+class DrawnShape(Protocol):
+    """A shape that was drawn on the review page, with the rules that were given to it."""
+
+    @property
+    def id(self) -> int: ...
+    @property
+    def kind(self) -> str: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def points(self) -> Sequence[Any]: ...
+    @property
+    def rules(self) -> Sequence[Any]: ...
+
+
+def configure_camera(
+    camera_id: str,
+    entry: CameraEntry,
+    kinds: Kinds,
+    timezone: tzinfo | None = None,
+    drawings: Sequence[DrawnShape] = (),
+    live: bool = False,
+) -> CameraConfig:
+    """Joins a camera's entry with its drawings. It raises `ValueError` if a rule cannot be placed.
+
+    A drawing moves the file's shape of the same name, except that a drawn mask only ever adds to the file's masks.
+    The file's rules are expanded over the file's own shapes, so drawing a zone never changes them.
+    """
+    shapes = {group: dict(getattr(entry, group)) for group in SHAPE_GROUPS.values()}
+    for drawing in drawings:
+        name = f"drawn {drawing.id}" if drawing.kind == "mask" else drawing.name
+        shapes[SHAPE_GROUPS[drawing.kind]][name] = drawing.points
+    camera = CameraConfig.model_validate({**dict(entry), **shapes, "id": camera_id, "timezone": timezone, "rules": ()})
+
+    rules = _written_rules(entry, kinds)
+    for drawing in drawings:
+        rules += drawn_rules(drawing, kinds, camera)
+    if live:
+        rules += _default_rules("when live", kinds, entry, rules)
+    return camera.model_copy(update={"rules": with_ids(rules)})
+
+
+def drawn_rules(drawing: DrawnShape, kinds: Kinds, regions: Regions) -> list[Rule]:
+    """A rule whose kind the present behaviour model lacks is left out, and comes back with that model."""
+    usable = {name.lower() for name, kind in kinds.items() if kind.drawn_as == drawing.kind}
+    placed = [
+        parse_rule(values | {drawing.kind: drawing.name}, kinds)
+        for values in drawing.rules
+        if values["kind"].lower() in usable
+    ]
+    return [each for rule in placed for each in kinds[rule.kind].expand(rule, regions, placed)]
+
+
+def with_ids(rules: Iterable[Rule]) -> tuple[Rule, ...]:
+    """Gives each rule that has no id one made from its subject, such as `loiter:yard`, and then `loiter:yard#2`."""
+    counts: Counter[str] = Counter()
+    named = []
+    for rule in dict.fromkeys(rules):
+        name = rule.id or ":".join(filter(None, rule.subject()))
+        counts[name] += 1
+        if rule.id and counts[name] > 1:
+            raise ValueError(f"two rules have the id '{name}'")
+        named.append(rule.model_copy(update={"id": name if counts[name] == 1 else f"{name}#{counts[name]}"}))
+    return tuple(named)
+
+
+def _written_rules(entry: CameraEntry, kinds: Kinds) -> list[Rule]:
+    rules = []
+    for rule in entry.rules:
+        for shape in ("zone", "line"):
+            name = getattr(rule, shape, None)
+            if name is not None and name not in getattr(entry, SHAPE_GROUPS[shape]):
+                raise ValueError(f"a rule names the {shape} '{name}', which is not among this camera's {shape}s")
+        kind = kinds[rule.kind]
+        expanded = kind.expand(rule, entry, entry.rules)
+        if not expanded and kind.drawn_as:
+            raise ValueError(f"a rule of kind '{rule.kind}' needs a {kind.drawn_as}")
+        for each in expanded:
+            added = [word for word in each.subject() if word and word not in rule.subject()]
+            rules.append(each.model_copy(update={"id": rule.id and ":".join([rule.id, *added])}))
+    return rules if entry.rules else _default_rules("without rules", kinds, entry, ())
+
+
+def _default_rules(occasion: Occasion, kinds: Kinds, regions: Regions, others: Sequence[Rule]) -> list[Rule]:
+    return [
+        rule
+        for name, kind in kinds.items()
+        if kind.default == occasion
+        for rule in kind.expand(kind.Params.model_validate({"kind": name}), regions, others)
+    ]

@@ -1,0 +1,143 @@
+"""A site's settings as one validated value, which `watch`, `serve` and the Python API all start from."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sitewatch import assets
+from sitewatch.config.camera import CameraConfig, DrawnShape, configure_camera
+from sitewatch.config.secrets import with_secrets
+from sitewatch.config.site_file import ModelPaths, Receiver, SiteFile, SiteHeader
+from sitewatch.core.errors import InputError, SettingsError
+from sitewatch.core.settings import validated
+from sitewatch.events.kind import Kinds
+from sitewatch.events.kinds import kinds_for
+from sitewatch.files.yaml_files import read_yaml
+from sitewatch.inference.behaviours import behaviour_card
+from sitewatch.inference.model_file import ModelFile
+from sitewatch.motion.model import MotionModel
+from sitewatch.video.source import Source, find_sources
+
+DISK_KIND = "disk"
+"""The one kind of event that the service raises itself, with no rule and no camera."""
+
+
+@dataclass(frozen=True)
+class Site:
+    path: Path
+    file: SiteFile
+    models: ModelPaths
+    """The models in force, with paths that hold from the working folder."""
+    kinds: Kinds
+
+    @classmethod
+    def load(cls, path: Path | None, camera: str | None = None, behaviours: Path | None = None) -> "Site":
+        """Reads a site file. With none, the site is one camera with the default rules.
+
+        Naming a `camera` leaves out the others, and `behaviours` replaces the file's model.
+        """
+        values = read_yaml(path) if path else {"cameras": {"camera": {}}}
+        path = path or Path("site")
+        named = validated(SiteHeader, values, path).models
+        models = ModelPaths(
+            people=named.people and path.parent / named.people,
+            behaviours=behaviours or (named.behaviours and path.parent / named.behaviours),
+        )
+        if camera is not None and isinstance(cameras := values.get("cameras"), dict):
+            if camera not in cameras:
+                raise SettingsError(f"{path}: no camera is called {camera}; it has {', '.join(cameras)}")
+            values["cameras"] = {camera: cameras[camera]}
+        kinds = kinds_for(behaviour_card(ModelFile(models.behaviours or assets.BEHAVIOURS))[1])
+        site = cls(path, validated(SiteFile, values, path, {"kinds": kinds}), models, kinds)
+        for camera_id in site.file.cameras:
+            site.camera(camera_id)
+        return site
+
+    def camera(
+        self, camera_id: str, drawings: Sequence[DrawnShape] = (), live: bool = False, motion: Path | None = None
+    ) -> CameraConfig:
+        """Gives a camera's settings in force. `motion` replaces the motion file that the site file names."""
+        entry = self.file.cameras[camera_id]
+        entry = entry.model_copy(update={"motion": motion or (entry.motion and self.path.parent / entry.motion)})
+        try:
+            return configure_camera(camera_id, entry, self.kinds, self.file.timezone, drawings, live)
+        except ValueError as error:
+            raise self.error(f"cameras.{camera_id}", error) from None
+
+    def title_of(self, camera_id: str) -> str:
+        """A camera that the file does not have, or gives no title, goes by its id."""
+        entry = self.file.cameras.get(camera_id)
+        return (entry and entry.title) or camera_id
+
+    def check_motion_files(self) -> None:
+        """Refuses, before any work, a motion file that cannot be read."""
+        for camera_id in self.file.cameras:
+            try:
+                if path := self.camera(camera_id).motion:
+                    MotionModel.read(path)
+            except SettingsError as error:
+                raise self.error(f"cameras.{camera_id}", error) from None
+
+    def camera_id_of(self, source: Source) -> str:
+        """Picks the only camera, or the one with this source, or the one named as the file or its folder is."""
+        cameras = self.file.cameras
+        if len(cameras) == 1:
+            return next(iter(cameras))
+        for camera_id, entry in cameras.items():
+            if entry.source and source.address in (entry.source, str((self.path.parent / entry.source).absolute())):
+                return camera_id
+        for name in (source.name, Path(source.shown).parent.name):
+            if name in cameras:
+                return name
+        raise SettingsError(
+            f"{self.path}: which camera is {source.shown}? Choose from {', '.join(cameras)} with --camera"
+        )
+
+    def address_of(self, camera_id: str) -> str:
+        """Gives a camera's own source with its secrets, and with a path counted from the site file."""
+        key = f"cameras.{camera_id}.source"
+        if not (source := self.file.cameras[camera_id].source):
+            raise self.error(key, "it is missing, and no video was named")
+        address = with_secrets(source, f"{self.path}: {key}")
+        is_path = not re.match(r"[a-zA-Z][\w+.-]+:/|[^/]+:.*@|\d+$", address)
+        return str(self.path.parent / address) if is_path else address
+
+    def live_sources(self) -> dict[str, Source]:
+        """Gives the source of each camera that has one, for `serve`."""
+        sources = {}
+        for camera_id in (name for name, entry in self.file.cameras.items() if entry.source):
+            key = f"cameras.{camera_id}.source"
+            try:
+                sources[camera_id], *others = find_sources(self.address_of(camera_id))
+            except InputError as error:
+                raise self.error(key, error) from None
+            if others or sources[camera_id].kind == "pictures":
+                raise self.error(key, "name one stream, webcam or video file")
+        return sources
+
+    def receivers(self) -> dict[str, Receiver]:
+        """Gives the receivers by name, in the file's order and with their secrets."""
+        receivers: dict[str, Receiver] = {}
+        for index, receiver in enumerate(self.file.notify):
+            key = f"notify.{index}"
+            name = receiver.name or f"receiver-{index + 1}"
+            self._require_known(key, "kind", receiver.kinds, [*self.kinds, DISK_KIND])
+            self._require_known(key, "camera", receiver.cameras, self.file.cameras)
+            if name in receivers:
+                raise self.error(key, f"another receiver is also called {name}")
+            receivers[name] = receiver.model_copy(update={"url": with_secrets(receiver.url, f"{self.path}: {key}")})
+        return receivers
+
+    def error(self, key: str, cause: object) -> SettingsError:
+        return SettingsError(f"{self.path}: {key}: {cause}")
+
+    def _require_known(self, key: str, what: str, given: Collection[str], known: Collection[str]) -> None:
+        if unknown := [name for name in given if name not in known]:
+            raise self.error(key, f"there is no {what} called {unknown[0]}; choose from {', '.join(known)}")
+
+
+def database_url(path: Path) -> str | None:
+    """Reads only the database from a site file, so that commands on the store need none of its models."""
+    database = validated(SiteHeader, read_yaml(path), path).database
+    return database and with_secrets(database, f"{path}: database")

@@ -1,0 +1,1 @@
+"""Reads, checks, splits, writes and pre-labels data sets of pictures."""

@@ -1,0 +1,1 @@
+"""One file for each label format, and the helpers that their readers share."""

@@ -1,0 +1,1 @@
+"""Draws overlays, plots and report pages."""

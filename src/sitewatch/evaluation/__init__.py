@@ -1,0 +1,1 @@
+"""Scores models and results against the truth."""

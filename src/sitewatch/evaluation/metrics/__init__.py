@@ -1,0 +1,1 @@
+"""The standard measures of detection, tracking and alerts."""

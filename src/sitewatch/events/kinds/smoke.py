@@ -1,0 +1,10 @@
+"""Someone smokes."""
+
+from sitewatch.events.kinds.behaviour import Behaviour
+
+
+class Smoking(Behaviour):
+    name = "smoke"
+    title = "Smoking"
+    colour = "#c2410c"
+    wording = "seems to be smoking"

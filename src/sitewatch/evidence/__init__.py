@@ -1,0 +1,1 @@
+"""Makes clips, blurs people, and exports events."""

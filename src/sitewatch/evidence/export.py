@@ -1,0 +1,65 @@
+"""Events as a zip that can be handed over."""
+
+import json
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from importlib.metadata import version
+from pathlib import Path
+from typing import IO
+
+import av
+import numpy as np
+
+from sitewatch.core.errors import InputError
+from sitewatch.evidence.blur import heads_blurred
+from sitewatch.evidence.manifest import write_zip
+from sitewatch.files.images import jpeg, read_image
+from sitewatch.store.database import Store
+from sitewatch.store.evidence_files import EvidenceFiles
+from sitewatch.store.public import public_event
+from sitewatch.store.schema import StoredEvent, now
+from sitewatch.video.writer import VideoWriter
+
+EXPORT_VERSION = 1
+BLUR_NOTICE = "The top of each person that was detected is blurred. A person who was missed is not blurred."
+BLUR_OFFSETS = np.array([-0.5, -0.25, 0, 0.2, 0.4])
+"""A frame is also blurred where people were this many seconds away, which covers a brief miss."""
+
+
+def export_events(store: Store, events: Sequence[StoredEvent], account: str, blur: bool, out: IO[bytes]) -> str:
+    """Returns the SHA-256 of the zip's manifest."""
+
+    def files() -> Iterator[tuple[str, bytes | Path]]:
+        about = {"version": EXPORT_VERSION, "sitewatch": version("sitewatch"), "by": account, "at": now().isoformat()}
+        yield "export.json", json.dumps(about | {"blurred": blur and BLUR_NOTICE}, indent=2).encode()
+        for event in events:
+            evidence = EvidenceFiles(store, event)
+            folder = f"event-{event.id}"
+            yield f"{folder}/event.json", public_event(event).model_dump_json(indent=2).encode()
+            if event.shot:
+                for name, path in (("picture", evidence.picture), ("plain", evidence.plain)):
+                    yield f"{folder}/{name}.jpg", jpeg(heads_blurred(read_image(path), event.people)) if blur else path
+            if event.clip_start and blur:
+                with tempfile.TemporaryDirectory() as scratch:
+                    yield f"{folder}/clip.mp4", _blurred_clip(evidence, Path(scratch, "clip.mp4"))
+            elif event.clip_start:
+                yield f"{folder}/clip.mp4", evidence.clip
+
+    try:
+        return write_zip(out, files())
+    except FileNotFoundError:
+        raise InputError("some of this evidence was replaced or removed during the export; try again") from None
+
+
+def _blurred_clip(evidence: EvidenceFiles, out: Path) -> Path:
+    with av.open(f"file:{evidence.clip}") as clip:
+        index = json.loads(evidence.index.read_bytes())  # Read after the clip is open, so it is at least as long.
+        stream = clip.streams.video[0]
+        times = np.array(index["times"])
+        with closing(VideoWriter(out, (stream.width, stream.height))) as writer:
+            for frame, time in zip(clip.decode(stream), times, strict=False):
+                near = np.unique(times.searchsorted(time + BLUR_OFFSETS).clip(max=len(times) - 1))
+                people = [person for row in near for person in index["people"][row]]
+                writer.write(heads_blurred(frame.to_ndarray(format="rgb24"), people), time)
+    return out

@@ -1,0 +1,38 @@
+"""Draws a pipeline's results, and notices when an event needs a new picture."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sitewatch.analysis.result import FrameResult
+from sitewatch.core.boxes import Size
+from sitewatch.core.footage import People, people_in
+from sitewatch.drawing.overlay import Overlay
+from sitewatch.events.event import Event
+from sitewatch.events.regions import Regions
+
+
+class Illustrator:
+    def __init__(self) -> None:
+        self._overlay = Overlay()
+        self._peaks: dict[int, float] = {}
+
+    def add(self, result: FrameResult) -> list[Event]:
+        """Takes in every result, and returns the events that this one's frame shows best so far."""
+        if result.analysed:
+            self._overlay.add(result.scene)
+        peaking = [event for event in result.ongoing if self._peaks.get(event.id) != event.peak]
+        self._peaks = {event.id: event.peak for event in result.ongoing}
+        return peaking
+
+    def draw(self, result: FrameResult, regions: Regions, events: Sequence[Event], time: str) -> np.ndarray:
+        assert result.frame
+        caption = f"{time}  learning normal motion" if result.learning_motion else time
+        return self._overlay.draw(result.frame.image, result.scene, regions, events, caption)
+
+
+def people_of(result: FrameResult, shown: Size) -> People:
+    """Lists everyone who may be in a result's frame, when that is shown at this size."""
+    tracks = result.scene.tracks
+    ids = [track.id for track in tracks] + [0] * len(result.bodies)
+    return people_in(ids, [*(track.box for track in tracks), *result.bodies.tolist()], result.scene.size, shown)

@@ -1,0 +1,67 @@
+"""Verdicts on behaviours as a data set, with a recipe that fine-tunes the model on it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import yaml
+
+from sitewatch.core.boxes import as_boxes, size_of
+from sitewatch.core.crops import cut, upper_bodies
+from sitewatch.core.errors import InputError
+from sitewatch.evidence.manifest import write_zip
+from sitewatch.files.images import jpeg, read_image
+from sitewatch.inference.behaviours import behaviour_card
+from sitewatch.inference.model_file import ModelFile
+from sitewatch.store import search
+from sitewatch.store.database import Store
+from sitewatch.store.events import Verdict
+from sitewatch.store.evidence_files import EvidenceFiles
+from sitewatch.store.schema import StoredEvent
+
+MOST_EXAMPLES = 20_000
+"""Of each kind and verdict, the newest."""
+_VERDICTS: tuple[Verdict, ...] = ("confirmed", "dismissed")
+
+
+def export_dataset(store: Store, model: Path, out: IO[bytes]) -> str:
+    """A verdict speaks of one class only, so each class is a source of its own. Returns the manifest's SHA-256."""
+    card, behaviours = behaviour_card(ModelFile(model))
+
+    def example(event: StoredEvent) -> bytes | Path:
+        plain = EvidenceFiles(store, event).plain
+        if card.input.region == "frame":
+            return plain
+        image = read_image(plain)
+        return jpeg(cut(image, upper_bodies(as_boxes([event.box]), size_of(image))[0]))
+
+    def files() -> Iterator[tuple[str, bytes | Path]]:
+        sources: list[dict[str, Any]] = []
+        for number, kind in enumerate(behaviours):
+            folder = kind if kind.isalnum() else f"class-{number}"
+            found = set()
+            for verdict in _VERDICTS:
+                for event in search.find(store, search.Filter(kind=kind, verdict=verdict), MOST_EXAMPLES):
+                    if event.shot and event.box:
+                        found.add(verdict)
+                        yield f"{folder}/{verdict}/event-{event.id}.jpg", example(event)
+            if found:
+                meaning = {"classes": {"confirmed": kind}} if "confirmed" in found else {"absent": [kind]}
+                sources.append({"labels": folder, **meaning, "credit": "The site's reviewed events"})
+        if not sources:
+            raise InputError(f"no {', '.join(behaviours)} event with a picture has been confirmed or dismissed yet")
+        recipe = {
+            "name": f"{card.name}-site",
+            "network": card.network,
+            "start_from": "start.onnx",
+            "classes": list(card.classes),
+            "input": card.input.model_dump(),
+            "train": sources,
+            "holdout": 0.2,
+            "augment": {"mosaic": 0, "zoom": [0.8, 1.3]},
+            "schedule": {"epochs": 10, "rate": 0.0002},
+        }
+        yield "recipe.yaml", yaml.safe_dump(recipe, sort_keys=False, allow_unicode=True).encode()
+        yield "start.onnx", model
+
+    return write_zip(out, files())

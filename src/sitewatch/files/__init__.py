@@ -1,0 +1,1 @@
+"""Reading and writing plain files: pictures, CSV tables and YAML."""

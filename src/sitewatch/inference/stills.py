@@ -1,0 +1,89 @@
+"""People and behaviours in one still picture."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sitewatch.core.boxes import Box, as_box, centres, from_centres, inside, sides, size_of
+from sitewatch.core.crops import upper_bodies
+from sitewatch.core.detections import Detections
+from sitewatch.inference.behaviours import CropScores, large_enough
+from sitewatch.inference.pool import ModelPool
+
+LEAST_OBJECT_SCORE = 0.05
+
+
+@dataclass(frozen=True)
+class Person:
+    box: Box
+    score: float
+    behaviours: dict[str, float] | None
+    """None if the person is too small, or too unsure a box, to classify."""
+
+
+@dataclass(frozen=True)
+class FoundObject:
+    label: str
+    box: Box
+    score: float
+
+
+@dataclass(frozen=True)
+class Still:
+    people: list[Person]
+    objects: list[FoundObject]
+    behaviours: dict[str, float] | None
+    """The highest score of each in the picture, or None if nothing was judged."""
+
+
+def examine(image: np.ndarray, models: ModelPool, min_score: float | None = None) -> Still:
+    """`min_score` replaces the models' own thresholds for what is listed."""
+    model = models.behaviours
+    threshold = models.people.threshold
+    people = models.people.detect(image, threshold if min_score is None else min(min_score, threshold))
+    confident = people.scores >= threshold
+    judged = np.flatnonzero(confident & large_enough(people.boxes)).tolist()
+    least = LEAST_OBJECT_SCORE if min_score is None else min_score
+
+    scores: dict[int, dict[str, float]] = {}
+    results: list[CropScores] = []
+    if model.whole_frame:
+        results = [model.classify(image, None, min(least, LEAST_OBJECT_SCORE))]
+        scores = {row: _held(results[0].objects, people.boxes[row], models) for row in judged}
+    elif confident.any():
+        results = [
+            model.classify(image, window, least) for window in upper_bodies(people.boxes[judged], size_of(image))
+        ]
+        scores = {row: result.scores for row, result in zip(judged, results, strict=True)}
+    else:  # A close-up of a hand or a mouth shows nobody that the detector is confident of.
+        results = [model.classify(image, None, least)]
+
+    objects = model.believed(Detections.join([each.objects for each in results]).suppressed(), min_score)
+    highest = {name: max(each.scores[name] for each in results) for name in model.behaviours if results}
+    return Still(
+        [
+            Person(as_box(box), round(float(score), 4), _rounded(scores.get(row)))
+            for row, (box, score) in enumerate(zip(people.boxes, people.scores, strict=True))
+            if min_score is None or score >= min_score
+        ],
+        [
+            FoundObject(model.classes[index], as_box(box), round(float(score), 4))
+            for box, score, index in zip(objects.boxes, objects.scores, objects.classes, strict=True)
+        ],
+        _rounded(highest),
+    )
+
+
+def _held(objects: Detections, person: np.ndarray, models: ModelPool) -> dict[str, float]:
+    """The scores of the objects that a whole-frame model found on, or within reach of, one person."""
+    reach = from_centres(centres(person), 1.3 * sides(person))
+    held = objects[inside(objects.boxes, reach[None])[:, 0] > 0.5]
+    classes = models.behaviours.classes
+    return {
+        name: float(held.scores[held.classes == classes.index(name)].max(initial=0))
+        for name in models.behaviours.behaviours
+    }
+
+
+def _rounded(scores: dict[str, float] | None) -> dict[str, float] | None:
+    return {name: round(score, 5) for name, score in scores.items()} if scores else None

@@ -1,1 +1,0 @@
-"""Scores that compare results with the truth."""

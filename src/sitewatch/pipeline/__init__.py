@@ -1,1 +1,0 @@
-"""One source from frames to events, and the files that `watch` writes."""

@@ -1,1 +1,0 @@
-"""From tracks and scores to events. Nothing here reads or writes a file."""

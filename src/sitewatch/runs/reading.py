@@ -1,0 +1,143 @@
+"""Reads back what `watch` wrote."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from functools import cached_property
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from sitewatch.config.camera import with_ids
+from sitewatch.core.boxes import Box, Size
+from sitewatch.core.errors import InputError
+from sitewatch.core.scene import Reading, Scene, Signal
+from sitewatch.events.event import Event
+from sitewatch.events.kinds import DETAILS, kinds_for, parse_rule
+from sitewatch.events.regions import Regions
+from sitewatch.files.tables import Row, read_table
+from sitewatch.runs.folders import holds_results, is_superseded
+from sitewatch.runs.summary import SUMMARY_FILE, SUMMARY_VERSION
+from sitewatch.runs.tables import SCENE, SCENES_FILE
+from sitewatch.system.rate_limiter import RateLimiter
+
+_EVENT = TypeAdapter(Event)
+_VERSION_1_INTERVAL = 0.1
+
+
+class RunFacts(BaseModel):
+    version: int
+    source: str
+    size: Size
+    seconds: float
+    recorded: datetime | None
+    models: dict[str, str | None]
+    thresholds: dict[str, float]
+
+
+class StoredRun:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        try:
+            values = json.loads((folder / SUMMARY_FILE).read_bytes())
+            if values["version"] > SUMMARY_VERSION:
+                raise InputError(f"{folder}: written by a newer Sitewatch; upgrade")
+            self.facts = RunFacts.model_validate(values)
+            self.kinds = kinds_for(self.facts.thresholds)
+            self.regions = Regions.model_validate({name: values.get(name) for name in Regions.model_fields})
+            self.rules = with_ids(parse_rule(rule, self.kinds) for rule in values["rules"])
+            self.events = [self._event(json.loads(line)) for line in (folder / "events.jsonl").read_bytes().splitlines()]
+        except (ValidationError, ValueError, KeyError, TypeError, AttributeError):
+            raise InputError(f"{folder}: its {SUMMARY_FILE} or events.jsonl is damaged") from None
+
+    @property
+    def has_tracks(self) -> bool:
+        """Whether its scenes have the tracks that the rules saw. Version 1 stored only scores."""
+        return self.facts.version > 1
+
+    def scenes(self) -> Iterator[Scene]:
+        if not self.has_tracks:
+            yield from self._scenes_of_version_1()
+            return
+        with (self.folder / SCENES_FILE).open("rb") as lines:
+            for number, line in enumerate(lines, start=1):
+                try:
+                    yield SCENE.validate_json(line)
+                except ValidationError:
+                    raise InputError(f"{self.folder / SCENES_FILE}, line {number}: it is damaged") from None
+
+    @cached_property
+    def motion(self) -> dict[int, tuple[float, Signal]]:
+        """The time and the motion signal of every source frame, by its index."""
+        regions = {row.count("frame"): row for row in read_table(self.folder / "regions.csv", ["frame", "scope"])}
+        frames = {}
+        for row in read_table(self.folder / "motion.csv", ("frame", "time", "score", "threshold")):
+            signal = Signal()
+            if row.cells.get("score"):
+                reading = Reading(row.number("score"))
+                if region := regions.get(row.count("frame")):
+                    reading = replace(reading, box=_box(region), label=region.text("scope"))
+                signal = Signal((reading,), row.number("threshold"))
+            frames[row.count("frame")] = row.number("time"), signal
+        return frames
+
+    def _event(self, record: dict[str, Any]) -> Event:
+        of_version_1 = {
+            "rule_id": next((rule.id for rule in self.rules if str(rule) == record["rule"]), ""),
+            "threshold": self.facts.thresholds.get(record["kind"]),
+        }
+        return _EVENT.validate_python(of_version_1 | record | {"details": {name: record.get(name) for name in DETAILS}})
+
+    def _scenes_of_version_1(self) -> Iterator[Scene]:
+        """Rebuilds the scenes from the tables of scores."""
+        facts = self.facts
+        rows = defaultdict(list)
+        for row in read_table(self.folder / "scores.csv", ("frame", "track_id")):
+            rows[row.count("frame")].append(row)
+        analysed = RateLimiter(_VERSION_1_INTERVAL)
+        for index, (time, motion) in self.motion.items():
+            if analysed.due(time) or index in rows:
+                signals = {"motion": motion}
+                for name, threshold in facts.thresholds.items():
+                    scored = (row for row in rows.get(index, ()) if row.cells.get(name.lower()))
+                    readings = (Reading(row.number(name.lower()), row.count("track_id"), _box(row)) for row in scored)
+                    signals[name] = Signal(tuple(readings), threshold)
+                yield Scene(time, facts.size, (), signals, facts.recorded and facts.recorded + timedelta(seconds=time))
+
+
+def _box(row: Row) -> Box:
+    return row.number("x1"), row.number("y1"), row.number("x2"), row.number("y2")
+
+
+def find_runs(paths: Sequence[Path]) -> list[StoredRun]:
+    return [StoredRun(folder) for folder in run_folders(paths)]
+
+
+def run_folders(paths: Sequence[Path]) -> list[Path]:
+    """Each path is one source's results, or the `--out` folder that holds several."""
+    folders = []
+    for path in paths:
+        within = [path] if holds_results(path) else [each for each in sorted(path.glob("*")) if not is_superseded(each)]
+        if not (found := [folder for folder in within if holds_results(folder)]):
+            raise InputError(f"{path}: no results of 'sitewatch watch' are there")
+        folders += found
+    return list(dict.fromkeys(folders))
+
+
+def run_called(name: str, runs: Sequence[StoredRun], origin: Path) -> StoredRun:
+    """The run that a label file means: by the end of its source's path, with or without the extension."""
+    wanted = PureWindowsPath(name)  # Takes either slash, and ignores letter case.
+
+    def answers(run: StoredRun) -> bool:
+        source = PureWindowsPath(run.facts.source)
+        tails = (PureWindowsPath(*path.parts[-len(wanted.parts) :]) for path in (source, source.parent / source.stem))
+        return wanted in tails
+
+    matching = [run for run in runs if answers(run)] or [run for run in runs if run.folder.name == name]
+    if len(matching) != 1:
+        cause = "several runs; give more of its path" if matching else "none of the runs"
+        raise InputError(f"{origin}: '{name}' is the source of {cause}")
+    return matching[0]

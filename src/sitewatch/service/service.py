@@ -1,0 +1,167 @@
+"""The running service: its cameras, receivers and chores. The review page sees it through this class."""
+
+import logging
+import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Self
+
+from filelock import FileLock, Timeout
+from prometheus_client import generate_latest
+from tzlocal import get_localzone
+
+from sitewatch import assets
+from sitewatch.config.camera import CameraConfig
+from sitewatch.config.site import DISK_KIND, Site
+from sitewatch.core.errors import SettingsError, StoreError
+from sitewatch.evidence.clips import spool_folder
+from sitewatch.inference.model_file import Backend
+from sitewatch.inference.people import load_people
+from sitewatch.inference.pool import ModelChoice
+from sitewatch.service.database_writer import DatabaseWriter
+from sitewatch.service.handle import Launch, ProcessHandle
+from sitewatch.service.housekeeping import Housekeeping
+from sitewatch.service.messages import WorkerConfig
+from sitewatch.service.metrics import Metrics
+from sitewatch.service.notify.notifier import Notifier
+from sitewatch.service.notify.senders import sender_for
+from sitewatch.service.supervisor import Supervisor
+from sitewatch.store import cameras, events, outbox
+from sitewatch.store.database import Store
+from sitewatch.store.schema import now
+from sitewatch.system.machine import usable_cores
+
+CHORE_SECONDS = 3.0
+_LOG = logging.getLogger(__name__)
+
+
+class Service:
+    def __init__(
+        self, site: Site, store: Store, page: str, backend: Backend | None = None, cluster: Launch | None = None
+    ) -> None:
+        """Refuses settings that cannot work. `page` is the review page's address, unless the site file has one."""
+        site.check_motion_files()
+        if site.models.people:
+            load_people(site.models.people)
+        self.site = site
+        self.store = store
+        self.sources = site.live_sources()
+        self.page = str(site.file.url or page).rstrip("/")
+        self.timezone = site.file.timezone or get_localzone()
+        self.supervisors: dict[int, Supervisor] = {}
+        self._cluster = cluster
+        self._models = ModelChoice(site.models.people, site.models.behaviours, backend=backend)
+        self._receivers = site.receivers()
+        self._notifiers = []
+        for index, (name, receiver) in enumerate(self._receivers.items()):
+            try:
+                self._notifiers.append(Notifier(name, sender_for(receiver.url), store, self.page, self.timezone))
+            except SettingsError as error:
+                raise site.error(f"notify.{index}", error) from None
+        self._metrics = Metrics()
+        self._database_writer = DatabaseWriter()
+        self._stopping = threading.Event()
+        told = [name for name, receiver in self._receivers.items() if receiver.wants(None, DISK_KIND)]
+        # The demo has no business applying its retention to a real site's store.
+        only_camera = "demo" if site.path == assets.DEMO_SITE else None
+        self._housekeeping = Housekeeping(store, site.file.retention, told, only_camera)
+        self._chore_problem: str | None = None
+
+    @contextmanager
+    def running(self) -> Iterator[Self]:
+        try:
+            lock = FileLock(self.store.folder / "serve.lock").acquire(blocking=False)
+        except Timeout:
+            raise SettingsError(f"{self.store.folder} is in use by another 'sitewatch serve'") from None
+        with lock:
+            spool_folder(self.store).mkdir(exist_ok=True)
+            events.close_abandoned(self.store, now())
+            self._make_supervisors()
+            for supervisor in self.supervisors.values():
+                supervisor.start()
+            for notifier in self._notifiers:
+                threading.Thread(target=notifier.run, args=[self._stopping], daemon=True).start()
+            threading.Thread(target=self._do_chores, daemon=True).start()
+            try:
+                yield self
+            finally:
+                self._stop()
+
+    def apply_drawings(self, supervisor: Supervisor) -> None:
+        """Puts a camera's stored drawings into force."""
+        supervisor.reconfigure(self._camera(supervisor.config.camera.id, supervisor.id))
+
+    def problems(self) -> list[str]:
+        """What a person should put right, beyond the cameras' own states."""
+        stuck = [
+            self._chore_problem,
+            self._database_writer.problem,
+            *(each.status.problem for each in self.supervisors.values()),
+        ]
+        found = [
+            *self._housekeeping.problems,
+            *(text[0].upper() + text[1:] for text in stuck if text),
+            *(
+                f"Receiver {each.name} does not take notifications; they wait"
+                for each in self._notifiers
+                if each.failing
+            ),
+        ]
+        return list(dict.fromkeys(found))
+
+    def metrics(self) -> bytes:
+        metrics = self._metrics
+        waiting = outbox.waiting(self.store)
+        for name in {*self._receivers, *waiting}:
+            metrics.waiting.labels(name).set(waiting.get(name, 0))
+        metrics.evidence.set(self._housekeeping.evidence_bytes)
+        metrics.free.set(shutil.disk_usage(self.store.folder).free)
+        metrics.problems.set(len(self.problems()))
+        return generate_latest(metrics.registry)
+
+    def _camera(self, name: str, row_id: int) -> CameraConfig:
+        return self.site.camera(name, cameras.drawings(self.store, row_id), live=True)
+
+    def _make_supervisors(self) -> None:
+        rows = cameras.known(self.store, adding=self.sources)
+        for name, source in self.sources.items():
+            config = WorkerConfig(
+                source=source,
+                camera=self._camera(name, rows[name].id),
+                models=self._models,
+                receivers=self._receivers,
+                folder=self.store.folder,
+                database=self.store.url,
+                threads=1 if self._cluster else max(1, usable_cores() // len(self.sources)),
+            )
+            launch = self._cluster or ProcessHandle
+            self.supervisors[rows[name].id] = Supervisor(
+                rows[name], config, self.store, self._database_writer, self._metrics.observe, launch
+            )
+
+    def _do_chores(self) -> None:
+        while not self._stopping.is_set():
+            problem = None
+            try:
+                self._housekeeping.do_chores()
+                cameras.mark_watched(self.store, [each.id for each in self.supervisors.values() if each.running])
+            except StoreError as error:
+                problem = str(error)
+            except Exception as error:  # Retention must outlive any one bad file, or the disk would fill.
+                problem = f"housekeeping failed: {error}"
+            if problem and problem != self._chore_problem:
+                _LOG.error(problem)
+            self._chore_problem = problem
+            self._stopping.wait(CHORE_SECONDS)
+
+    def _stop(self) -> None:
+        self._stopping.set()
+        watched = [supervisor.id for supervisor in self.supervisors.values() if supervisor.running]
+        self._database_writer.submit(partial(cameras.mark_watched, self.store, watched))
+        for supervisor in self.supervisors.values():
+            supervisor.stop()
+        for supervisor in self.supervisors.values():
+            supervisor.join()
+        self._database_writer.finish(timeout=5)

@@ -1,0 +1,1 @@
+"""Threads, timing, and what the machine offers."""

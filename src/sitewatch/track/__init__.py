@@ -1,1 +1,0 @@
-"""Deep SORT: keeping each person's id from frame to frame."""

@@ -1,0 +1,1 @@
+"""Deep SORT, which keeps each person's id from frame to frame."""

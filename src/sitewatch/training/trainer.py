@@ -1,0 +1,128 @@
+"""A network in training, with everything that must survive a restart: optimiser, average and step count."""
+
+import copy
+import math
+from collections import defaultdict
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from sitewatch.core.errors import SitewatchError
+from sitewatch.networks.detector import YoloNetwork
+from sitewatch.networks.devices import as_input, autocast, number_type
+from sitewatch.networks.imagenet import ImageNetBackbone
+from sitewatch.training.batches import Batch
+from sitewatch.training.loss import detection_loss
+from sitewatch.training.process_group import ProcessGroup
+from sitewatch.training.recipe import Recipe, Schedule
+
+MAX_GRADIENT = 10.0
+
+
+def rate_share(step: int, steps: int, final: float, decay: str = "cosine") -> float:
+    """The learning rate against its peak: a linear warm-up, then down to `final` by half a cosine or in ten steps."""
+    warm_up = min(1.0, (step + 1) / max(1, min(300, steps // 20)))
+    if decay == "step":
+        return warm_up * final ** (10 * step // steps / 9)
+    return warm_up * (final + (1 - final) * (1 + math.cos(math.pi * step / steps)) / 2)
+
+
+class Trainer:
+    def __init__(self, network: YoloNetwork, recipe: Recipe, steps_per_epoch: int, group: ProcessGroup) -> None:
+        self.recipe = recipe
+        self.steps_per_epoch = steps_per_epoch
+        self._group = group
+        device = group.device
+        self.steps = steps_per_epoch * recipe.schedule.epochs
+        self.step = 0
+        self.network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        self.average = copy.deepcopy(self.network).eval().requires_grad_(False)
+        group.share_batch_norms(self.network)
+        from_imagenet = recipe.pretrained and isinstance(network.backbone, ImageNetBackbone)
+        self._pretrained = from_imagenet or recipe.start_from is not None
+        self._optimiser = _optimiser(self.network, recipe.schedule, from_imagenet)
+        # Small gradients would vanish in float16, so the loss is scaled up first.
+        scaling = number_type(device, recipe.schedule.precision) == torch.float16
+        self._scaler = torch.amp.GradScaler(device.type, init_scale=1024, enabled=scaling)
+        self._frozen_stride = 0
+        self._averaged, self._current = (
+            [tensor for tensor in each.state_dict().values() if tensor.is_floating_point()]
+            for each in (self.average, self.network)
+        )
+
+    def learn(self, batch: Batch) -> dict[str, float]:
+        """Take one step, and return the terms of its loss."""
+        self._follow_schedule()
+        group = self._group
+        scaler = self._scaler
+        with autocast(group.device, self.recipe.schedule.precision):
+            levels = self.network(as_input(batch.pixels, group.device))
+        terms = detection_loss(self.network, levels, batch.truths, self.recipe.loss, group.total)
+        own = torch.stack(list(terms.values()))
+        self._optimiser.zero_grad()
+        scaler.scale(own.sum()).backward()
+        group.add_up_gradients(self.network)
+        scaler.unscale_(self._optimiser)
+        gradient = torch.nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT)
+        losses = group.total(own.detach())
+        if not losses.sum().isfinite() or not (gradient.isfinite() or scaler.is_enabled()):
+            raise SitewatchError(
+                f"the loss is not finite at step {self.step + 1}, most likely because schedule.rate is too high; "
+                "the last good checkpoint is kept"
+            )
+        scaler.step(self._optimiser)
+        scaler.update()
+        self.step += 1
+        # The average looks back over a twentieth of the run so far.
+        torch._foreach_lerp_(self._averaged, self._current, max(1e-4, min(1.0, 20 / self.step)))
+        return dict(zip(terms, losses.tolist(), strict=True))
+
+    def _follow_schedule(self) -> None:
+        schedule = self.recipe.schedule
+        for group in self._optimiser.param_groups:
+            group["lr"] = group["peak"] * rate_share(self.step, self.steps, schedule.final_rate, schedule.decay)
+        stride = 32 if self.step < schedule.frozen_epochs * self.steps_per_epoch else schedule.frozen_stride
+        if self._pretrained and stride != self._frozen_stride:  # Freezing random weights would make no sense.
+            self.network.backbone.freeze(stride)
+            self._frozen_stride = stride
+
+    def state(self) -> dict[str, Tensor]:
+        parts = {"network": self.network.state_dict(), "average": self.average.state_dict()}
+        parts |= {str(index): moments for index, moments in self._optimiser.state_dict()["state"].items()}
+        parts["scaler"] = {name: torch.tensor(value) for name, value in self._scaler.state_dict().items()}
+        tensors = {f"{part}/{name}": tensor for part, named in parts.items() for name, tensor in named.items()}
+        return tensors | {"run/step": torch.tensor(self.step)}
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
+        for key, tensor in state.items():
+            part, name = key.split("/")
+            parts[part][name] = tensor
+        self.step = int(parts.pop("run")["step"])
+        self.network.load_state_dict(parts.pop("network"))
+        self.average.load_state_dict(parts.pop("average"))
+        if scaler := parts.pop("scaler", None):
+            self._scaler.load_state_dict({name: value.item() for name, value in scaler.items()})
+        moments = {int(index): named for index, named in parts.items()}
+        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
+        # The fused optimisers need each moment laid out in memory as its parameter is.
+        for parameter, named in self._optimiser.state.items():
+            for name in named.keys() - {"step"}:
+                named[name] = torch.empty_like(parameter).copy_(named[name])
+
+
+def _optimiser(network: YoloNetwork, schedule: Schedule, pretrained: bool) -> torch.optim.Optimizer:
+    """Weights decay; biases and normalisation do not."""
+    groups: dict[tuple[float, float], list[Tensor]] = defaultdict(list)
+    for name, parameter in network.named_parameters():
+        share = schedule.backbone_rate if pretrained and name.startswith("backbone.") else 1
+        groups[share * schedule.rate, schedule.weight_decay if parameter.ndim > 1 else 0].append(parameter)
+    settings: list[dict[str, Any]] = [
+        {"params": parameters, "peak": peak, "weight_decay": decay} for (peak, decay), parameters in groups.items()
+    ]
+    if schedule.optimiser == "sgd":
+        return torch.optim.SGD(settings, momentum=0.937, nesterov=True)
+    if schedule.optimiser == "adam":
+        return torch.optim.Adam(settings, betas=(0.937, 0.999), fused=True)
+    return torch.optim.AdamW(settings, betas=(0.9, 0.99), fused=True)

@@ -1,0 +1,143 @@
+"""Captures a live source. It is reopened for ever, and only its newest frames are kept."""
+
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from time import monotonic
+
+from sitewatch.core.errors import InputError
+from sitewatch.core.frame import Frame, Gap
+from sitewatch.video.decoding import Decoder
+from sitewatch.video.source import Source
+
+FIRST_RETRY = 0.25
+LONGEST_RETRY = 3.0
+SILENT_SECONDS = 3.0
+"""A source that sends nothing for this long is offline."""
+GAP_INTERVAL = 0.5
+"""Seconds between the gaps that are given while it is."""
+LATE = 0.5
+"""A frame is late once it has waited for this share of the time between frames."""
+CLOCK_DRIFT = 0.002
+"""How much slower than ours a camera's clock may run."""
+STEADY_FRAMES = 50
+GREATEST_BACKLOG = 10.0
+"""Seconds. A stream that falls further behind is opened again, which drops what it has queued."""
+
+
+class Capture:
+    """A recording plays in real time, over and over. Frames are timed on one clock, whatever the breaks."""
+
+    def __init__(self, source: Source, fps: float | None = None, depth: int = 5, opened: Decoder | None = None) -> None:
+        """With `fps`, the frames beyond that rate are skipped, and are not counted as dropped."""
+        self.dropped = 0
+        self.fault: str | None = None
+        """Why the source is lost, while it is."""
+        self._source = source
+        self._period = 1 / fps if fps else 0.0
+        self._frames: deque[Frame] = deque(maxlen=depth)
+        self._arrived = threading.Condition()
+        self._closed = threading.Event()
+        self._error: Exception | None = None
+        self._began = monotonic()
+        self._count = 0
+        self._latest = -1.0
+        self._due = 0.0
+        self._thread = threading.Thread(target=self._run, args=[opened], daemon=True, name="decoder")
+        self._thread.start()
+
+    @property
+    def now(self) -> float:
+        return monotonic() - self._began
+
+    def utc(self, time: float) -> datetime:
+        """Counted back from the present, so that it stays right when the machine's clock is set."""
+        return datetime.now(UTC) - timedelta(seconds=self.now - time)
+
+    def items(self, stop: threading.Event) -> Iterator[Frame | Gap]:
+        """Gives the frames as they come, and gaps while the source is offline, until `stop` is set."""
+        last_frame = 0.0
+        last_item = -1.0
+        while not stop.is_set():
+            if frame := self.take(GAP_INTERVAL):
+                if frame.time > last_item:  # Or it was held up while the source was taken for offline.
+                    late = self.now - frame.time > LATE * (self._period or frame.time - last_frame)
+                    last_frame = last_item = frame.time
+                    yield replace(frame, wall_clock=self.utc(frame.time), late=late)
+            elif self.fault or self.now - last_frame >= SILENT_SECONDS:
+                last_item = self.now
+                yield Gap(last_item, self.utc(last_item), self.fault or "it sends nothing")
+
+    def take(self, timeout: float) -> Frame | None:
+        with self._arrived:
+            if self._arrived.wait_for(lambda: self._frames, timeout):
+                return self._frames.popleft()
+        if self._error:
+            raise self._error
+        return None
+
+    def close(self) -> None:
+        self._closed.set()
+        self._thread.join(timeout=1)  # A silent camera holds it until the read times out.
+
+    def _run(self, opened: Decoder | None) -> None:
+        wait = 0.0
+        while not self._closed.wait(wait):
+            count = self._count
+            replay = False
+            try:
+                with closing(opened or Decoder(self._source)) as decoder:
+                    replay = self._source.kind == "file" or bool(decoder.duration)
+                    self._play(decoder, replay)
+                cause = "the stream ended"
+            except InputError as error:
+                cause = str(error).removeprefix(f"{self._source.shown}: ")
+            except Exception as error:
+                self._error = error
+                return
+            opened = None
+            played = self._count > count
+            if played and replay:
+                wait = 0.05
+            else:
+                self.fault = "the stream ended" if played else cause
+                wait = FIRST_RETRY if played else min(max(2 * wait, FIRST_RETRY), LONGEST_RETRY)
+
+    def _play(self, decoder: Decoder, replay: bool) -> None:
+        """Frames keep the stream's own spacing, which the network's jitter does not disturb."""
+        offset = None
+        before = 0.0
+        delays: deque[float] = deque(maxlen=STEADY_FRAMES)
+        for frame in decoder.frames():
+            delay = self.now - frame.time
+            if offset is None:
+                offset = delay
+            elif replay:
+                self._closed.wait(offset - delay)
+            else:
+                offset = min(offset + CLOCK_DRIFT * (frame.time - before), delay)
+                delays.append(delay)
+                # A backlog grows or drains. A delay that holds steady is a camera whose clock paused.
+                if len(delays) == STEADY_FRAMES and max(delays) - min(delays) < (min(delays) - offset) / 10:
+                    offset = min(delays)
+            if self._closed.is_set() or delay - offset > GREATEST_BACKLOG:
+                return
+            before = frame.time
+            self.fault = None
+            self._offer(
+                replace(frame, index=self._count, time=round(max(frame.time + offset, self._latest + 0.001), 6))
+            )
+
+    def _offer(self, frame: Frame) -> None:
+        self._count = self._count + 1
+        self._latest = frame.time
+        if frame.time < self._due - self._period / 10:
+            return
+        self._due = max(self._due + self._period, frame.time + self._period / 4)
+        with self._arrived:
+            self.dropped += len(self._frames) == self._frames.maxlen
+            self._frames.append(frame)
+            self._arrived.notify()

@@ -1,0 +1,31 @@
+"""The GPU's way of running the shipped files, on whatever device there is."""
+
+import numpy as np
+import pytest
+import torch
+
+from sitewatch.core.boxes import iou
+from sitewatch.core.crops import cut
+from sitewatch.inference.pool import Models
+from sitewatch.inference.appearance import load_appearance
+from sitewatch.inference.torch_backend import TorchBackend
+
+
+def test_torch_in_half_precision_sees_what_openvino_sees(street):
+    engine, image = TorchBackend("cuda" if torch.cuda.is_available() else "cpu"), street[10][120:376, 200:584]
+    ours, theirs = (Models.load(None, None, second_look=False, engine=each) for each in (None, engine))
+    people, same = (models.people.detect(image, 0.5) for models in (ours, theirs))
+    assert len(people) > 0
+    assert iou(people.boxes, same.boxes).max(1).min() > 0.9
+
+    crops = [cut(image, people.boxes[0]), image]
+    first, second = (np.array(models.behaviours.first_looks(crops)) for models in (ours, theirs))
+    assert second == pytest.approx(first, abs=0.05)
+    first, second = (load_appearance(None, each).embed(image, people.boxes) for each in (None, engine))
+    assert (first * second).sum(1).min() > 0.98
+
+
+@pytest.mark.parametrize(("device", "cause"), [("cuda:99", "has no device cuda:99"), ("gpu", "cpu, cuda or cuda:N")])
+def test_a_device_that_is_not_there_is_refused(cli, street_clip, device, cause):
+    ran = cli("watch", street_clip, "--device", device)
+    assert (ran.status, cause in ran.err) == (2, True)
