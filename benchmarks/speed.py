@@ -194,9 +194,8 @@ def size_x(name: str = "auto") -> None:
     import torch
     from pydantic import TypeAdapter
 
-    from sitewatch.networks.devices import device_called
+    from sitewatch.networks.devices import autocast, device_called
     from sitewatch.networks.presets import NetworkSpec
-    from sitewatch.networks.devices import autocast
 
     device = device_called(name)
     network = TypeAdapter(NetworkSpec).validate_python("tacr-x").build(4).eval()

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from footage import demo_frames, write_video
+from footage import NOISE_SEED, demo_frames, with_noise, write_video
 from programs import Postgres
 
 from sitewatch.cli import main
+from sitewatch.inference.model_file import CompiledNetwork
 from sitewatch.store.database import Store
 
 os.environ["OMP_NUM_THREADS"] = "1"  # The tests run in several processes, which already fill the cores.
@@ -23,6 +24,16 @@ def data():
     if not DATA.is_dir():
         pytest.skip("the real data is absent; set SITEWATCH_DATA to its folder")
     return DATA
+
+
+@pytest.fixture(scope="module", autouse=True)
+def noise_in_every_network(request):
+    """Only in this process, so not where its results are compared with those of another, nor with torch's."""
+    with pytest.MonkeyPatch.context() as patch:
+        if NOISE_SEED and request.path.stem not in ("test_cluster", "test_runs", "test_torch_backend"):
+            run = CompiledNetwork.__call__
+            patch.setattr(CompiledNetwork, "__call__", lambda network, pixels: run(network, with_noise(pixels)))
+        yield
 
 
 @dataclass

@@ -3,7 +3,9 @@
 import csv
 import itertools
 import json
+import os
 import struct
+import zlib
 from fractions import Fraction
 
 import av
@@ -12,21 +14,30 @@ import numpy as np
 
 from sitewatch import assets
 
+NOISE_SEED = os.environ.get("SITEWATCH_TEST_NOISE")
 MILLISECOND = Fraction(1, 1000)
 
 
 def demo_frames(count, start=0):
     with av.open(assets.DEMO_CLIP) as video:
         frames = itertools.islice(video.decode(video=0), start, start + count)
-        return [frame.to_ndarray(format="rgb24") for frame in frames]
+        return [with_noise(frame.to_ndarray(format="rgb24")) for frame in frames]
+
+
+def with_noise(pixels):
+    """With SITEWATCH_TEST_NOISE, pixels move by a level or two. That stands in for another processor's rounding."""
+    if not NOISE_SEED:
+        return pixels
+    rng = np.random.default_rng([int(NOISE_SEED), zlib.crc32(np.ascontiguousarray(pixels))])
+    return (pixels + rng.integers(-2, 3, pixels.shape, np.int16)).clip(0, 255).astype(np.uint8)
 
 
 def write_video(path, frames, fps=10, times=None, codec="libx264", pixels="yuv420p", kind=None, options=None):
     """H.264 has a keyframe every two seconds, as a camera's does."""
     with av.open(f"file:{path}", "w", kind, options) as video:
-        x264 = {"preset": "ultrafast", "crf": "18", "g": str(2 * fps)}
+        x264 = {"preset": "ultrafast", "crf": "18", "g": str(round(2 * fps))}
         settings = {"libx264": x264, "libx265": {"x265-params": "log-level=none"}}
-        stream = video.add_stream(codec, rate=fps, options=settings.get(codec))
+        stream = video.add_stream(codec, rate=Fraction(fps), options=settings.get(codec))
         stream.pix_fmt = pixels
         if times:
             stream.codec_context.time_base = MILLISECOND

@@ -187,7 +187,11 @@ class Service:
         return self
 
     def __exit__(self, *_):
-        self.kill()
+        self.close()
+
+    def close(self):
+        if self._process:
+            self.kill()
         self.client.close()
 
     @property

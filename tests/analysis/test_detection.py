@@ -3,27 +3,24 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from footage import demo_frames
+from scenes import EVERYWHERE, camera
 
-from sitewatch.core.boxes import as_boxes, iou
+from sitewatch.analysis.pipeline import CameraPipeline
+from sitewatch.core.boxes import as_boxes, iou, size_of
 from sitewatch.core.frame import Frame
-from sitewatch.core.boxes import size_of
-from sitewatch.analysis.pipeline import Analysis
-from sitewatch.analysis.proposals import AGREEING_SEARCHES
-from sitewatch.analysis.job import Job, JobSettings
-from sitewatch.config.camera import Camera
+from sitewatch.inference.pool import ModelChoice, ModelPool
 
 
-def watch(images, fps=10, sheets=True):
-    """The results, and how often the detector ran on the whole picture."""
-    job, runs = Job.load(JobSettings(second_look=False)), []
-    people = job.models.people
-    counted = replace(
-        people, detect=lambda *given: runs.append(1) or people.detect(*given), sheets=people.sheets if sheets else None
+def watch(images, fps=10, mosaic=True, late=False):
+    """The result for each frame, and how often the detector ran on the full frame."""
+    models, runs = ModelPool(ModelChoice()), []
+    people = models.people
+    models.people = replace(
+        people, detect=lambda *given: runs.append(1) or people.detect(*given), mosaic=people.mosaic if mosaic else None
     )
-    analysis = Analysis(replace(job, models=replace(job.models, people=counted)), Camera(), "yard")
-    frames = (Frame(index, index / fps, size_of(image), image.view) for index, image in enumerate(images))
-    perception = analysis.perception
-    return [analysis.step(perception.search(perception.sense(frame)), None) for frame in frames], len(runs)
+    pipeline = CameraPipeline(camera(zones={"all": EVERYWHERE}, rules=[{"kind": "zone"}]), models, "yard")
+    frames = (Frame(n, n / fps, size_of(image), image.view, late=late) for n, image in enumerate(images))
+    return list(pipeline.run(frames))[:-1], len(runs)
 
 
 def noisy(image, count):
@@ -33,8 +30,8 @@ def noisy(image, count):
 
 def test_someone_who_stands_still_stays_tracked_without_the_detector(street):
     results, runs = watch(noisy(street[10][120:376, 200:584], 30))
-    assert runs <= AGREEING_SEARCHES + 1
-    assert {person.id for person in results[-1].people} == {person.id for person in results[5].people} != set()
+    assert runs <= 6
+    assert {each.id for each in results[-1].scene.tracks} == {each.id for each in results[8].scene.tracks} != set()
 
 
 @pytest.mark.parametrize("entry", [10, 11])
@@ -42,21 +39,39 @@ def test_someone_who_enters_a_still_scene_is_tracked_within_half_a_second(street
     empty = street[0][320:, :384]
     busy = [image[120:376, 200:584] for image in street[10:15]]
     results, runs = watch([*noisy(empty, entry), *busy])
-    assert [bool(result.people) for result in (results[entry - 1], results[entry + 4])] == [False, True]
+    assert [bool(result.scene.tracks) for result in (results[entry - 1], results[entry + 4])] == [False, True]
     assert runs <= 1 + len(busy)
 
 
-@pytest.mark.parametrize(("fps", "gap"), [(10, 3), (7, 2), (5, 1), (2, 1)])
-def test_the_detector_is_never_left_out_for_more_than_a_third_of_a_second(street, fps, gap):
-    results, _ = watch([image[120:376, 200:584] for image in street], fps)
-    searched = [result.frame.index for result in results if result.sightings is not None]
-    assert set(np.diff(searched[5:])) == {gap}
+@pytest.mark.parametrize(
+    ("fps", "late", "gap"), [(10, False, 3), (7, False, 2), (5, False, 1), (2, False, 1), (5, True, 4)]
+)
+def test_the_detector_runs_three_times_a_second_and_less_often_on_a_camera_that_is_behind(street, fps, late, gap):
+    results, _ = watch([image[120:376, 200:584] for image in street * (1 + late)], fps, late=late)
+    detected = [result.frame.index for result in results if result.sightings is not None]
+    assert set(np.diff(detected[5:])) == {gap}
+    assert any(result.shed for result in results) == late
 
 
-def test_searching_only_what_changed_finds_the_same_people():
+def test_examining_only_what_changed_finds_the_same_people():
+    """Over all the frames, so that one person on the edge of the threshold cannot decide it."""
     images = demo_frames(48, start=70)
-    (partly, few), (wholly, many) = watch(images), watch(images, sheets=False)
-    ours, theirs = (as_boxes([person.box for person in results[-1].people]) for results in (partly, wholly))
+    (partly, few), (wholly, many) = watch(images), watch(images, mosaic=False)
+    ours, theirs = (
+        [as_boxes([t.box for t in each.scene.tracks]) for each in results[8:]] for results in (partly, wholly)
+    )
+    matched = sum(
+        (iou(first, second).max(0, initial=0) > 0.5).sum() for first, second in zip(ours, theirs, strict=True)
+    )
     assert few < 0.6 * many
-    assert len(ours) == len(theirs) > 2
-    assert iou(ours, theirs).max(0).min() > 0.5
+    assert matched > 0.85 * max(sum(map(len, ours)), sum(map(len, theirs))) > 100
+
+
+def test_only_the_analyzers_that_a_rule_needs_run(street):
+    pipeline = CameraPipeline(camera(rules=[{"kind": "loiter"}]), ModelPool(ModelChoice()), "yard")
+    signals = []
+    for result in pipeline.run(Frame(n, n / 10, size_of(image), image.view) for n, image in enumerate(street[:2])):
+        signals.append(set(result.scene.signals))
+        pipeline.reconfigure(camera(rules=[{"kind": "motion"}]))
+    assert signals[:2] == [set(), {"motion"}]
+    assert "behaviours" not in pipeline.stopwatch.seconds

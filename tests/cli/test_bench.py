@@ -2,17 +2,27 @@ import re
 
 from footage import write_video
 
-from sitewatch.system.machine import usable_cores
+from sitewatch.service import capacity
+from sitewatch.service.capacity import Cost
 
 
-def test_bench_counts_the_cameras_from_the_cost_of_the_stages(cli, street, tmp_path):
-    ran = cli("bench", write_video(tmp_path / "yard.mp4", [image[120:376, 200:584] for image in street]))
-    shares = {stage: float(share) for stage, share in re.findall(r"^  ([a-z ]*[a-z]) +([\d.]+) *$", ran.out, re.M)}
-    whole = shares.pop("all")
-    assert min(shares[stage] for stage in ("decoding", "people", "motion", "evidence")) > 0
-    assert abs(sum(shares.values()) - whole) < 1
-    cameras, in_memory = (int(re.search(rf"{words} (\d+)", ran.out)[1]) for words in ("second one:", "would hold"))
-    assert abs(cameras - min(90 * usable_cores() / whole, in_memory)) < 1.5
+def test_bench_charges_a_busy_camera_for_the_detector_and_a_still_one_hardly(cli, street, tmp_path, monkeypatch):
+    def shares(name, images):
+        ran = cli("bench", write_video(tmp_path / name, images))
+        assert int(re.search(r"a second: (\d+)", ran.out)[1]) >= int(re.search(r"second one: (\d+)", ran.out)[1])
+        return {stage: float(share) for stage, share in re.findall(r"^  ([a-z ]*[a-z]) +([\d.]+) *$", ran.out, re.M)}
+
+    monkeypatch.setattr(capacity, "usable_cores", lambda: 1)
+    busy = shares("busy.mp4", [image[120:376, 200:584] for image in street] * 2)
+    still = shares("still.mp4", [street[0][320:, :384]] * 200)
+    assert min(busy[stage] for stage in ("decoding", "people", "motion", "evidence", "tamper check")) > 0
+    assert busy["people"] / busy["evidence"] > 4 * still["people"] / still["evidence"]
+
+
+def test_a_tenth_of_the_cores_is_left_spare(monkeypatch):
+    monkeypatch.setattr(capacity, "usable_cores", lambda: 4)
+    cost = Cost({"people": 0.3, "motion": 0.2}, shedding=0.35, memory=5e8)
+    assert (cost.cameras(shedding=False), cost.cameras(shedding=True)) == (7, 10)
 
 
 def test_bench_names_a_file_that_is_no_video(cli, tmp_path):

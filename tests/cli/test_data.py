@@ -12,10 +12,10 @@ from PIL import Image
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from sitewatch.files.images import read_image
 from sitewatch.core.sample import Label
-from sitewatch.datasets.reading import read_labels
 from sitewatch.datasets.merging import merge
+from sitewatch.datasets.reading import read_labels
+from sitewatch.files.images import read_image
 from sitewatch.inference.named_detector import load_detector
 
 

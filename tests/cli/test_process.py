@@ -39,7 +39,7 @@ def assert_whole_lines(folder):
 def test_what_was_written_before_a_signal_is_whole_and_plays(tmp_path, sent):
     folder = tmp_path / "out/demo"
     with subprocess.Popen([*WATCH, "--site", assets.DEMO_SITE], cwd=tmp_path, stderr=subprocess.PIPE) as process:
-        while process.poll() is None and not (folder / "events/1.jpg").exists():
+        while process.poll() is None and not (folder / "events/2.jpg").exists():
             time.sleep(0.02)
         process.send_signal(sent)
         assert process.stderr.read() == b""
@@ -47,6 +47,7 @@ def test_what_was_written_before_a_signal_is_whole_and_plays(tmp_path, sent):
     watched = len(rows_in(folder / "motion.csv"))
     assert 20 < watched < 220
     assert frames_before_any_damage(folder / "annotated.mp4") >= watched - 12
+    assert frames_before_any_damage(folder / "events/1.mp4") >= 10
     if sent != signal.SIGKILL:
         assert (process.returncode, read_mot(folder / "tracks.txt").frames.max()) == (130, watched)
         assert events_in(folder)[0]["kind"] == "zone"

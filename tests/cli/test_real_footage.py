@@ -1,7 +1,6 @@
 """Calibrating, watching and scoring real footage, as a user would."""
 
 import json
-from dataclasses import astuple
 
 import av
 import pytest
@@ -10,6 +9,7 @@ from PIL import Image
 
 import sitewatch
 from sitewatch.cli import app
+from sitewatch.evaluation.replay import replay
 from sitewatch.runs.reading import StoredRun
 
 
@@ -48,15 +48,15 @@ def test_a_panic_is_one_global_event_and_there_is_none_before_it(panic, clip, on
     assert Image.open(panic / clip / "events/1.jpg").size == (320, 240)
 
 
-@pytest.mark.parametrize("fps", [2, 5, 60])
+@pytest.mark.parametrize("fps", [1, 1.5, 2, 5, 60])
 def test_a_panic_is_the_same_event_at_other_frame_rates(data, panic, tmp_path, fps):
     with av.open(data / "motion/umn-1/test/umn02.mp4") as video:
         frames = [frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)][360:]
-    clip = write_video(tmp_path / "a.mp4", (frames[index * 30 // fps] for index in range(len(frames) * fps // 30)), fps)
+    clip = write_video(tmp_path / "a.mp4", (frames[int(n * 30 / fps)] for n in range(int(len(frames) * fps / 30))), fps)
     (event,) = [event for result in sitewatch.watch(clip, motion=panic / "lawn.motion") for event in result.events]
     (usual,) = events_in(panic / "umn02")
     assert (event.scope, 12 + event.start, 12 + event.end) == pytest.approx(
-        ("global", usual["start"], usual["end"]), abs=1
+        ("global", usual["start"], usual["end"]), abs=max(1, 1.5 / fps)
     )
 
 
@@ -73,7 +73,7 @@ def test_texting_is_an_event_and_typing_is_none(data, clip, kinds):
 def test_a_replay_under_the_same_thresholds_gives_the_same_events(panic, drink):
     for folder in (panic / "umn01", drink / "drink-seated"):
         run = StoredRun(folder)
-        assert [astuple(event)[:5] for event in run.replayed({})] == [astuple(event)[:5] for event in run.events]
+        assert replay(run, {}) == [run.events]
 
 
 def test_eval_motion_scores_frames_and_regions(cli, tmp_path, panic):
@@ -81,7 +81,7 @@ def test_eval_motion_scores_frames_and_regions(cli, tmp_path, panic):
     (tmp_path / "frames.csv").write_text(
         "clip,frame,abnormal\n" + "".join(f"umn01,{n},{a}\n" for n, a in frames.items())
     )
-    x1, y1, x2, y2 = StoredRun(panic / "umn01").motion[320][1].box
+    x1, y1, x2, y2 = StoredRun(panic / "umn01").motion[320][1].readings[0].box
     regions = f"clip,frame,x,y,width,height\numn01,320,{x1},{y1},{x2 - x1},{y2 - y1}\numn01,330,0,0,2,2\n"
     (tmp_path / "regions.csv").write_text(regions)
     scores = figures(

@@ -1,5 +1,6 @@
 import json
 import shutil
+from collections import Counter
 
 import cv2
 import numpy as np
@@ -10,6 +11,8 @@ from PIL import Image
 import sitewatch
 from sitewatch.core.boxes import iou
 from sitewatch.datasets.formats.mot import read_mot
+from sitewatch.evaluation.replay import replay
+from sitewatch.runs.reading import StoredRun
 
 QUICK = ("--out", "out", "--no-second-look")
 EVERYWHERE = [[0, 0], [1, 0], [1, 1], [0, 1]]
@@ -28,8 +31,13 @@ def people_at(folder, frame):
 def test_the_demo_writes_every_output(cli, tmp_path):
     ran, folder = cli("demo"), tmp_path / "sitewatch-out/demo"
     events = events_in(folder)
-    assert (ran.status, {event["kind"] for event in events}) == (0, {"zone", "loiter"})
-    assert "entered lawn" in ran.out
+    assert (ran.status, {event["kind"] for event in events}) == (0, {"zone", "line"})
+    assert ran.out.count("entered lawn") == 2
+    crossings = Counter(event["direction"] for event in events if event["kind"] == "line")
+    assert {row["direction"]: int(row["count"]) for row in rows_in(folder / "counts.csv")} == crossings
+    assert sorted(crossings) == ["left", "right"]
+    assert replay(run := StoredRun(folder), {}) == [run.events]
+    assert json.loads((folder / "run.json").read_text())["settings"]["tracker"]["max_age"] == 4
     assert "normal motion was learned from 0:00.0 to 0:07.3" in ran.out
     assert [row["reason"] for row in rows_in(folder / "events.csv")] == [event["reason"] for event in events]
 
@@ -65,6 +73,24 @@ def test_frame_rate_changes_neither_events_nor_their_times(cli, tmp_path):
         assert np.array(times[fps]) == pytest.approx(np.array(times[10]), abs=1)
         assert set(read_mot(tmp_path / f"out/{fps}/tracks.txt").frames) == set(range(1, 8 * fps + 1))
         assert len(rows_in(tmp_path / f"out/{fps}/motion.csv")) == 8 * fps
+
+
+@pytest.mark.parametrize("interval", [2, 10])
+def test_a_frame_every_few_seconds_still_shows_who_is_in_a_zone_and_says_what_cannot_work(cli, tmp_path, interval):
+    write_video(tmp_path / "slow.mp4", demo_frames(220)[::20], times=[interval * index for index in range(11)])
+    lawn = [[0, 0.55], [0.55, 0.7], [0.9, 1], [0, 1]]
+    ran = cli("watch", "slow.mp4", *write_site(tmp_path, zones={"lawn": lawn}), *QUICK)
+    assert {event["kind"] for event in events_in(tmp_path / "out/slow")} == {"zone"}
+    assert f"frames are {interval}.0 s apart, and the rule 'motion' misses events" in ran.out
+
+
+def test_a_camera_rule_finds_a_covered_lens_in_a_recording(cli, tmp_path, street):
+    small = [image[::4, ::4] for image in street]
+    write_video(tmp_path / "covered.mp4", small + [np.full_like(small[0], 30)] * 30)
+    assert (
+        cli("watch", "covered.mp4", *write_site(tmp_path, rules=[{"kind": "camera", "seconds": 2}]), *QUICK).status == 0
+    )
+    assert [(each["fault"], each["start"]) for each in events_in(tmp_path / "out/covered")] == [("dark", 2)]
 
 
 def test_turned_4k_and_odd_sized_clips_show_the_same_people(cli, tmp_path, street):

@@ -6,8 +6,8 @@ import pytest
 from sitewatch.core.assignment import cheapest_pairs
 from sitewatch.core.boxes import as_boxes, from_centres, inside, iou, nms
 from sitewatch.core.crops import cut, upper_bodies
-from sitewatch.core.timecode import timecode
 from sitewatch.core.letterbox import Letterbox
+from sitewatch.core.timecode import timecode
 
 
 def test_overlaps_of_known_boxes():

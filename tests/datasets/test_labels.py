@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 
 from sitewatch.core.errors import InputError
-from sitewatch.datasets.reading import read_labels
 from sitewatch.datasets.anchors import anchor_fit, cluster_anchors
 from sitewatch.datasets.formats.mot import read_mot
+from sitewatch.datasets.reading import read_labels
 from sitewatch.datasets.timelines import TrueEpisode, read_abnormal_frames, read_episodes
 
 

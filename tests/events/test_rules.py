@@ -1,87 +1,95 @@
 import gc
 import tracemalloc
-from datetime import UTC, datetime
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
+from scenes import LEFT, ON_THE_LEFT, ON_THE_RIGHT, SIZE, camera, engine, events_of, phoning, standing
 
 from sitewatch.core.boxes import as_boxes
 from sitewatch.core.detections import Detections
-from sitewatch.core.errors import SettingsError
-from sitewatch.core.scene import Look, Track
-from sitewatch.core.settings import read_settings
-from sitewatch.config.site import Site
-from sitewatch.config.camera import Camera
-from sitewatch.events.engine import Moment, RuleEngine
-from sitewatch.events.schedule import within
+from sitewatch.core.scene import Reading, Scene, Signal
+from sitewatch.tracking.settings import TRACKERS
 from sitewatch.tracking.smoother import FixedLagSmoother
 from sitewatch.tracking.tracker import Tracker
-from sitewatch.tracking.settings import TRACKERS
-
-THRESHOLDS = {"phone": 0.5, "smoke": 0.5, "drink": 0.5}
-LEFT = {"left": [[0, 0], [0.5, 0], [0.5, 1], [0, 1]]}
-ON_THE_LEFT, ON_THE_RIGHT = (10, 10, 30, 100), (70, 10, 90, 100)
-
-
-def engine(**settings):
-    camera = Camera(**settings)
-    return RuleEngine("yard", camera.rules_in_force(THRESHOLDS), camera.zones, THRESHOLDS)
-
-
-def events_of(moments, **settings):
-    rules = engine(**settings)
-    return [event for moment in moments for event in rules.update(moment)] + rules.finish()
-
-
-def doing(pattern, box=ON_THE_LEFT, **moment):
-    """A look every half second: `#` is a phone, `b` looks more like smoking, and each digit is that person's phone."""
-    for step, mark in enumerate(pattern):
-        scores = {"phone": 0.1 if mark == "." else 0.7, "smoke": 0.9 if mark == "b" else 0.1, "drink": 0.1}
-        yield Moment(step / 2, (100, 100), looks=[Look(int(mark) if mark.isdigit() else 1, box, scores)], **moment)
 
 
 @pytest.mark.parametrize(
     ("pattern", "expected"),
     [
-        ("..######..", [("phone", 1, 3.5)]),
-        ("..##.##...", [("phone", 1, 3)]),
+        ("..######..", [(1, 3.5)]),
+        ("..##.##...", [(1, 3)]),
         ("..##......#..#..#..#..#", []),
         ("11223344", []),
-        ("####" + "." * 18 + "####", [("phone", 0, 12.5)]),
-        ("####" + "." * 20 + "####", [("phone", 0, 1.5), ("phone", 12, 13.5)]),
-        ("bbbbb", [("smoke", 0, 2)]),
-        ("####bbbbb####", [("phone", 0, 6)]),
-        ("####" + "b" * 10, [("phone", 0, 1.5), ("smoke", 2, 6.5)]),
+        ("####" + "." * 18 + "####", [(0, 12.5)]),
+        ("####" + "." * 20 + "####", [(0, 1.5), (12, 13.5)]),
     ],
 )
 def test_a_behaviour_must_persist_on_one_person_and_an_episode_is_one_event(pattern, expected):
-    assert [(event.kind, event.start, event.end) for event in events_of(doing(pattern))] == expected
+    events = events_of(phoning(pattern), rules=[{"kind": "phone", "seconds": 1.5}])
+    assert [(event.start, event.end) for event in events] == expected
+
+
+def test_two_behaviours_can_be_true_of_one_person():
+    both = (replace(each, signals=dict.fromkeys(("phone", "smoke"), each.signals["phone"])) for each in phoning("####"))
+    assert [(event.kind, event.track_id) for event in events_of(both)] == [("phone", 1), ("smoke", 1)]
 
 
 def test_a_rule_keeps_to_its_kind_zone_duration_and_hours():
-    rule = {"zones": LEFT, "rules": [{"kind": "phone", "zone": "left", "seconds": 3, "hours": "20:00-06:00"}]}
+    rule = {"kind": "phone", "zone": "left", "seconds": 3, "hours": "20:00-06:00"}
     night, day = datetime(2026, 1, 1, 23), datetime(2026, 1, 1, 12)
-    assert [event.reason for event in events_of(doing("#" * 9, wall_clock=night), **rule)] == [
+    assert [event.reason for event in events_of(phoning("#" * 9, wall_clock=night), zones=LEFT, rules=[rule])] == [
         "Person 1 seems to be using a phone in left, for 4 s"
     ]
-    assert events_of(doing("#" * 9, wall_clock=day), **rule) == []
-    assert events_of(doing("#" * 9, ON_THE_RIGHT, wall_clock=night), **rule) == []
-    assert events_of(doing("#" * 6, wall_clock=night), **rule) == []
-    assert events_of(doing("b" * 9, wall_clock=night), **rule) == []
+    assert events_of(phoning("#" * 9, wall_clock=day), zones=LEFT, rules=[rule]) == []
+    assert events_of(phoning("#" * 9, ON_THE_RIGHT, wall_clock=night), zones=LEFT, rules=[rule]) == []
+    assert events_of(phoning("#" * 6, wall_clock=night), zones=LEFT, rules=[rule]) == []
+    assert events_of(phoning("#" * 9, wall_clock=night), zones=LEFT, rules=[rule | {"kind": "smoke"}]) == []
+
+
+def test_a_rules_threshold_replaces_the_models_and_its_event_has_its_severity():
+    rules = [{"kind": "phone", "threshold": 0.8}, {"kind": "phone", "threshold": 0.05, "severity": "High"}]
+    (event,) = events_of(phoning("....####"), rules=rules)
+    assert (event.start, event.threshold, event.severity, event.rule_id) == (0, 0.05, "high", "phone#2")
+    doubtful = [standing(time, {1: ON_THE_LEFT}, score=0.4) for time in range(3)]
+    counts = [len(events_of(doubtful, zones=LEFT, rules=[{"kind": "zone", "threshold": t}])) for t in (0.3, 0.5)]
+    assert counts == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("schedule", "expected"),
+    [
+        ({"days": "fri", "hours": "22-6"}, ["Fri 23", "Sat 03"]),
+        ({"days": "Sat - mon"}, ["Sat 03", "Sat 12", "Sat 23", "Sun 03", "Sun 12", "Sun 23"]),
+        ({"days": ["Friday", "sun"], "hours": "8-18"}, ["Fri 12", "Sun 12"]),
+        ({"dates": "2027-01-02", "hours": "22:30 \u2013 4"}, ["Sat 23", "Sun 03"]),
+        ({"days": "weekend", "dates": "2026-12-24..2027-01-01", "hours": "12-13"}, ["Fri 12", "Sat 12", "Sun 12"]),
+        ({"except_dates": ["2027-01-01", "2027-01-03"], "hours": "22-6"}, ["Fri 03", "Sat 23", "Sun 03"]),
+    ],
+)
+def test_a_night_belongs_to_the_day_on_which_it_begins(schedule, expected):
+    (rule,) = camera(rules=[{"kind": "smoke", **schedule}]).rules
+    moments = [datetime(2027, 1, day, hour) for day in (1, 2, 3) for hour in (3, 12, 23)]
+    assert [f"{moment:%a %H}" for moment in moments if rule.applies_at(moment)] == expected
+
+
+def test_a_rules_hours_may_have_their_own_time_zone():
+    scenes = list(phoning("####", wall_clock=datetime(2026, 1, 1, 12, tzinfo=UTC)))
+    rules = [{"kind": "phone", "hours": "20-22"}, {"kind": "phone", "hours": "20-22", "timezone": "Asia/Tokyo"}]
+    assert [event.rule for event in events_of(scenes, rules=rules)] == ["phone, 20-22 Asia/Tokyo"]
 
 
 @pytest.mark.parametrize("scale", [1, 7])
 def test_entering_and_loitering_scale_with_the_picture(scale):
-    def moment(time):
+    def scene(time):
         boxes = {
             1: ON_THE_LEFT if 5 <= time <= 40 else ON_THE_RIGHT,
             2: ON_THE_LEFT if 2 <= time <= 4 else ON_THE_RIGHT,
         }
-        return Moment(
-            time, (100 * scale,) * 2, [Track(n, tuple(np.multiply(box, scale)), 0.9) for n, box in boxes.items()]
-        )
+        return standing(time, {n: tuple(np.multiply(box, scale)) for n, box in boxes.items()}, (100 * scale,) * 2)
 
-    events = events_of(map(moment, np.arange(0, 60, 0.5)), zones=LEFT, rules=[{"kind": "zone"}, {"kind": "loiter"}])
+    events = events_of(map(scene, np.arange(0, 60, 0.5)), zones=LEFT, rules=[{"kind": "zone"}, {"kind": "loiter"}])
     assert [(event.kind, event.track_id, event.start, event.raised, event.end) for event in events] == [
         ("zone", 2, 2, 2.5, 4),
         ("zone", 1, 5, 5.5, 40),
@@ -90,24 +98,21 @@ def test_entering_and_loitering_scale_with_the_picture(scale):
 
 
 def test_a_cooldown_holds_back_a_rules_next_event_on_anyone():
-    moments = list(doing("1111" + "2222" + "." * 4 + "3" * 20))
-    assert [event.track_id for event in events_of(moments)] == [1, 2, 3]
-    cooled = events_of(moments, rules=[{"kind": "phone", "cooldown": 10}])
+    scenes, rule = list(phoning("1111" + "2222" + "." * 4 + "3" * 20)), {"kind": "phone", "seconds": 1.5}
+    assert [event.track_id for event in events_of(scenes, rules=[rule])] == [1, 2, 3]
+    cooled = events_of(scenes, rules=[rule | {"cooldown": 10}])
     assert [(event.track_id, event.start, event.raised) for event in cooled] == [(1, 0, 1.5), (3, 6, 11.5)]
 
 
-def test_a_rules_hours_may_have_their_own_time_zone():
-    moments = list(doing("####", wall_clock=datetime(2026, 1, 1, 12, tzinfo=UTC)))
-    rules = [{"kind": "phone", "hours": "20-22"}, {"kind": "phone", "hours": "20-22", "timezone": "Asia/Tokyo"}]
-    assert [event.rule for event in events_of(moments, rules=rules)] == ["phone, 20-22 Asia/Tokyo"]
-
-
-def test_changing_the_rules_ends_only_the_events_of_those_that_are_gone():
-    rules = engine(zones=LEFT, rules=[{"kind": "phone"}, {"kind": "phone", "zone": "left"}])
-    for moment in doing("####"):
-        rules.update(moment)
-    ended = rules.change(Camera().rules_in_force(THRESHOLDS), {})
-    assert ([event.rule for event in ended], [event.rule for event in rules.ongoing]) == (["phone in left"], ["phone"])
+def test_an_edited_rule_keeps_its_open_event_and_a_removed_one_ends_it():
+    rules = engine(zones=LEFT, rules=[{"kind": "phone", "zone": "left"}, {"kind": "phone", "cooldown": 5}])
+    for scene in phoning("####"):
+        rules.update(scene)
+    edited = camera(rules=[{"kind": "phone", "cooldown": 60, "severity": "high"}])
+    rules.reconfigure(edited.rules, edited)
+    ended = [event for scene in phoning("####", start=2) for event in rules.update(scene)]
+    assert [(event.id, event.rule_id) for event in ended] == [(1, "phone:left")]
+    assert [(e.id, e.rule_id, e.start, e.rule) for e in rules.ongoing] == [(2, "phone", 0, "phone, cooldown 60 s")]
 
 
 @pytest.mark.parametrize(
@@ -115,73 +120,105 @@ def test_changing_the_rules_ends_only_the_events_of_those_that_are_gone():
     [(1, (15, 10, 35, 100), [(1, 2)]), (3, (15, 10, 35, 100), [(1,), (2,)]), (1, (15, 90, 20, 100), [(1,), (2,)])],
 )
 def test_a_broken_track_in_a_zone_is_still_one_event(gap, box, expected):
-    first = [Moment(time, (100, 100), [Track(1, ON_THE_LEFT, 0.9)]) for time in range(3)]
-    second = [Moment(2 + gap + time, (100, 100), [Track(2, box, 0.9)]) for time in range(3)]
+    first = [standing(time, {1: ON_THE_LEFT}) for time in range(3)]
+    second = [standing(2 + gap + time, {2: box}) for time in range(3)]
     assert [event.track_ids for event in events_of(first + second, zones=LEFT)] == expected
 
 
 def test_an_event_goes_back_to_its_first_track_when_that_is_found_again():
     ids = [1] * 10 + [2] * 3 + [1] * 10
-    moments = (Moment(step / 5, (100, 100), [Track(each, ON_THE_LEFT, 0.9)]) for step, each in enumerate(ids))
-    (event,) = events_of(moments, zones=LEFT, rules=[{"kind": "zone", "zone": "left"}])
+    (event,) = events_of((standing(step / 5, {each: ON_THE_LEFT}) for step, each in enumerate(ids)), zones=LEFT)
     assert (event.start, event.end, event.track_ids) == (0, 4.4, (1, 2))
 
 
-def test_hours():
-    hours = [hour for hour in range(24) if within("22:30 \u2013 2, 12-13", datetime(2026, 1, 1, hour))]
-    assert hours == [0, 1, 12, 23]
+@pytest.mark.parametrize("interval", [0.1, 2 / 3, 1, 2, 10, 20])
+def test_debouncing_follows_the_real_frame_gap_and_a_rule_that_cannot_work_says_so(interval):
+    def scene(time):
+        motion = Signal((Reading(2.0 if 40 <= time <= 100 else 0.1, box=ON_THE_LEFT),), threshold=1)
+        return standing(time, {1: ON_THE_LEFT} if 40 <= time <= 100 else {}, signals={"motion": motion})
+
+    notes, rules = [], [{"kind": "zone"}, {"kind": "loiter"}, {"kind": "motion"}]
+    events = events_of(map(scene, np.arange(0, 200, interval)), zones=LEFT, rules=rules, note=notes.append)
+    assert sorted(event.kind for event in events) == ["loiter", "motion", "zone"]
+    assert [(event.start, event.end) for event in events] == [pytest.approx((40, 100), abs=0.7)] * 3
+    assert ["the rule 'motion' misses events" in note for note in notes] == [True] * (interval >= 2)
 
 
-def test_memory_stays_flat_over_hours_of_short_tracks():
-    tracker, hindsight, rules = Tracker(TRACKERS["default"], 0.5, 0.4), FixedLagSmoother(), engine(zones=LEFT)
-    rng, raised, used = np.random.default_rng(0), 0, []
-    tracemalloc.start()
-    for index in range(2000):
-        time = 10 * (index // 2) + index % 2  # Someone new for two frames, every ten seconds, for three hours.
-        if index % 2 == 0:
-            clothes = rng.normal(size=(1, 64)) / 8
-        sightings = tracker.update(time, Detections(as_boxes(ON_THE_LEFT), np.ones(1), np.zeros(1)), clothes)
-        hindsight.add(index, time, sightings)
-        list(hindsight.settled())
-        raised += len(rules.update(Moment(time, (100, 100), [track for _, track in sightings])))
-        if index % 2:
-            tracker.update(time + 4.5, Detections.empty(), np.zeros((0, 0)))
-        if index in (499, 1999):
-            gc.collect()
-            used.append(tracemalloc.get_traced_memory()[0])
-    tracemalloc.stop()
-    assert sightings[0][1].id == 1000
-    assert used[1] - used[0] < 10_000
+def test_one_pause_in_a_recording_is_no_low_frame_rate():
+    scenes = [standing(start + step / 10, {1: ON_THE_LEFT}) for start in (0, 600) for step in range(20)]
+    assert [event.start for event in events_of(scenes, zones=LEFT)] == [0, 600]
 
 
-def read_site(tmp_path, text):
-    (tmp_path / "site.yaml").write_bytes(text.encode())
-    return read_settings(Site, tmp_path / "site.yaml")
+def faults(*stretches, hour=12):
+    """Each stretch is so many seconds of one fault, or of none."""
+    labels = [label for seconds, label in stretches for _ in range(seconds)]
+    for time, label in enumerate(labels):
+        signal = Signal((Reading(1.0, label=label, reason=label),) if label else ())
+        yield Scene(time, SIZE, (), {"camera": signal}, datetime(2027, 1, 1, hour) + timedelta(seconds=time))
 
 
-def test_names_stay_as_typed(tmp_path):
-    text = "\ufeffcameras:\r\n  010: {zones: {no: [[0, 0], [1, 0], [1, 1]]}, rules: [{kind: Zone, zone: no}]}\r\n  on:"
-    site = read_site(tmp_path, text)
-    assert list(site.cameras) == ["010", "on"]
-    assert [(rule.kind, rule.zone) for rule in site.cameras["010"].rules_in_force([])] == [("zone", "no")]
+def test_unplugging_a_dark_camera_is_another_alert():
+    events = events_of(faults((20, "dark"), (20, "offline"), (5, None)), live=True)
+    assert [(event.fault, event.start, event.end) for event in events] == [("dark", 0, 19), ("offline", 20, 39)]
 
 
 @pytest.mark.parametrize(
-    ("camera", "cause"),
+    ("rule", "expected"),
     [
-        ("{zone: {}}", "cameras.yard.zone: unknown key"),
-        ("{zones: {a: [[0, 0], [640, 0], [1, 1]]}}", "cameras.yard.zones.a.1.0: .* less than or equal to 1"),
-        ("{zones: {a: [[0, 0], [0.5, 0.5], [1, 1]]}}", "enclose nothing"),
-        ("{rules: [{kind: smoke, zone: gate}]}", "names the zone 'gate'"),
-        ("{rules: [{kind: smoking}]}", "kind 'smoking'; choose from"),
-        ("{rules: [{kind: smoke, hours: evenings}]}", "rules.0.hours: 'evenings' is not a range"),
-        ("{rules: [], rules: []}", "line 2: 'rules' is given twice"),
-        ("{source: rtsp://me:hunter2@cam.example/live", "line 2"),
-        ("{}\ntimezone: Mars/Olympus", "timezone"),
-        ("{}\nversion: 2", "newer Sitewatch"),
+        ({"hours": "8-18"}, ["offline", "frozen"]),
+        ({"fault": "dark", "hours": "8-18"}, ["offline", "frozen"]),
+        ({"fault": "offline", "hours": "8-18"}, ["dark", "frozen"]),
+        ({"seconds": 30}, []),
     ],
 )
-def test_a_wrong_site_file_names_the_key_and_the_cause(tmp_path, camera, cause):
-    with pytest.raises(SettingsError, match=cause) as failure:
-        read_site(tmp_path, f"cameras:\n  yard: {camera}").cameras["yard"].rules_in_force(THRESHOLDS)
-    assert "hunter2" not in str(failure.value)
+def test_hours_excuse_only_darkness_unless_a_rule_names_another_fault(rule, expected):
+    night = faults((20, "dark"), (20, "offline"), (20, "frozen"), hour=23)
+    assert [event.fault for event in events_of(night, live=True, rules=[{"kind": "camera", **rule}])] == expected
+
+
+def test_an_ignore_area_silences_a_poster_and_a_pavement_but_not_someone_in_front_of_the_poster():
+    ignore = {
+        "poster": [[0.1, 0.1], [0.3, 0.1], [0.3, 0.5], [0.1, 0.5]],
+        "street": [[0.6, 0.8], [1, 0.8], [1, 1], [0.6, 1]],
+    }
+    boxes = {1: (9, 9, 31, 52), 2: (70, 30, 90, 90), 3: (10, 20, 30, 90)}
+    phone = Signal(tuple(Reading(0.9, track_id, box) for track_id, box in boxes.items()), threshold=0.5)
+    scenes = [standing(time, boxes, signals={"phone": phone}) for time in range(5)]
+    rules = [{"kind": "loiter", "seconds": 2}, {"kind": "phone"}, {"kind": "crowd", "people": 2}]
+    assert len(events_of(scenes, rules=rules)) == 7
+    events = events_of(scenes, rules=rules, ignore=ignore)
+    assert sorted((event.kind, event.track_id) for event in events) == [("loiter", 3), ("phone", 3)]
+
+
+def test_a_crowd_is_so_many_people_or_more_in_its_zone():
+    def scene(time):
+        count = 4 if 10 <= time < 12 else 3 if 5 <= time < 20 or time == 40 else 2
+        return standing(time, {9: ON_THE_RIGHT} | {n: (10 * n, 10, 10 * n + 5, 90) for n in range(1, count + 1)})
+
+    (event,) = events_of(map(scene, range(60)), zones=LEFT, rules=[{"kind": "crowd", "zone": "left", "people": 3}])
+    assert (event.start, event.end, event.people, event.box) == (5, 19, 4, (10, 10, 45, 90))
+    assert (event.reason, event.track_ids) == ("4 people were in left at once", (1, 2, 3, 4))
+
+
+def test_memory_stays_flat_over_hours_of_short_tracks_and_their_events():
+    tracker, smoother = Tracker(TRACKERS["default"], 0.5, 0.4), FixedLagSmoother()
+    rules = engine(zones=LEFT, lines={"door": [[0.2, 0], [0.2, 1]]})
+    rng, kinds, used = np.random.default_rng(0), {"zone": 0, "line": 0}, []
+    tracemalloc.start()
+    for person in range(600):  # Someone new crosses the line in four frames, every twenty seconds, for three hours.
+        clothes = rng.choice([-1, 1], size=(1, 64)) / 8
+        for step, time in enumerate(20 * person + np.array([0, 0.4, 0.8, 1.2, 2, 2.4, 2.8])):
+            boxes = as_boxes([-4 + 7 * step, 40, 26 + 7 * step, 100] if step < 4 else [])
+            sightings = tracker.update(
+                time, Detections(boxes, np.ones(len(boxes)), np.zeros(len(boxes))), clothes[: len(boxes)]
+            )
+            smoother.add(7 * person + step, time, sightings)
+            list(smoother.settled())
+            for event in rules.update(Scene(time, SIZE, tracker.tracks(time))):
+                kinds[event.kind] += 1
+        if person in (149, 599):
+            gc.collect()
+            used.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    assert min(kinds.values()) >= 599
+    assert used[1] - used[0] < 10_000

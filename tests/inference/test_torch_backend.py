@@ -6,14 +6,14 @@ import torch
 
 from sitewatch.core.boxes import iou
 from sitewatch.core.crops import cut
-from sitewatch.inference.pool import Models
 from sitewatch.inference.appearance import load_appearance
+from sitewatch.inference.pool import ModelChoice, ModelPool
 from sitewatch.inference.torch_backend import TorchBackend
 
 
 def test_torch_in_half_precision_sees_what_openvino_sees(street):
-    engine, image = TorchBackend("cuda" if torch.cuda.is_available() else "cpu"), street[10][120:376, 200:584]
-    ours, theirs = (Models.load(None, None, second_look=False, engine=each) for each in (None, engine))
+    backend, image = TorchBackend("cuda" if torch.cuda.is_available() else "cpu"), street[10][120:376, 200:584]
+    ours, theirs = (ModelPool(ModelChoice(second_look=False, backend=each), video=False) for each in (None, backend))
     people, same = (models.people.detect(image, 0.5) for models in (ours, theirs))
     assert len(people) > 0
     assert iou(people.boxes, same.boxes).max(1).min() > 0.9
@@ -21,7 +21,7 @@ def test_torch_in_half_precision_sees_what_openvino_sees(street):
     crops = [cut(image, people.boxes[0]), image]
     first, second = (np.array(models.behaviours.first_looks(crops)) for models in (ours, theirs))
     assert second == pytest.approx(first, abs=0.05)
-    first, second = (load_appearance(None, each).embed(image, people.boxes) for each in (None, engine))
+    first, second = (load_appearance(None, each).embed(image, people.boxes) for each in (None, backend))
     assert (first * second).sum(1).min() > 0.98
 
 

@@ -1,34 +1,33 @@
 import itertools
 import json
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 from footage import Crowd, texture
 from safetensors.numpy import save_file
+from scenes import engine
 
-from sitewatch.core.boxes import as_boxes, iou
+from sitewatch.core.boxes import as_boxes, iou, size_of
 from sitewatch.core.errors import SettingsError
 from sitewatch.core.frame import Frame
-from sitewatch.core.boxes import size_of
-from sitewatch.motion import monitor
-from sitewatch.motion.features import directed_speeds, influence_map
+from sitewatch.core.scene import Scene
+from sitewatch.motion.features import FeatureMapper, directed_speeds, influence_map
 from sitewatch.motion.flow import FlowMeter
-from sitewatch.motion.model import TrainingBuffer, MotionModel
+from sitewatch.motion.model import MotionModel, TrainingBuffer
 from sitewatch.motion.monitor import MotionMonitor
-from sitewatch.motion.sensor import MotionSensor
-from sitewatch.config.camera import Rule
-from sitewatch.events.engine import Moment, RuleEngine
+from sitewatch.motion.settings import METHODS
 
 
 def frame_of(image, time):
-    return Frame(0, time, size_of(image), image.view)
+    return Frame(0, time, size_of(image), (image if image.ndim == 3 else np.dstack([image] * 3)).view)
 
 
 def learn(frames, method="default"):
-    sensor, buffer = MotionSensor(method), TrainingBuffer(method)
+    meter, mapper, buffer = (part(METHODS[method]) for part in (FlowMeter, FeatureMapper, TrainingBuffer))
     for index, image in enumerate(frames):
-        buffer.add(sensor.read(frame_of(image, index / 10)))
+        buffer.add(mapper.sample(meter.measure(frame_of(image, index / 10))))
     return buffer.model("yard.motion")
 
 
@@ -37,37 +36,39 @@ def model():
     return learn(Crowd().frames(30))
 
 
-def watch(frames, model, fps=10):
-    """The events, notes and scores that motion alone gives."""
-    notes, events, scores, method = [], [], [], model.method if model else "default"
-    sensor, watching = MotionSensor(method), MotionMonitor(model, method, None, notes.append)
-    engine = RuleEngine("yard", [Rule(kind="motion")], {}, {})
+def watch(frames, model, fps=10, ignored=(), **changes):
+    """The events, notes and readings that motion alone gives."""
+    notes, events, readings = [], [], []
+    settings = replace(METHODS[model.method if model else "default"], **changes)
+    meter, mapper = FlowMeter(settings), FeatureMapper(settings)
+    monitor, rules = MotionMonitor(model, settings, None, notes.append), engine(rules=[{"kind": "motion"}])
     for index, image in enumerate(frames):
-        size = image.shape[1], image.shape[0]
-        scores.append(watching.score(sensor.read(frame_of(image, index / fps)), size, [], as_boxes([])))
-        events += engine.update(Moment(index / fps, size, motion=scores[-1]))
-    return events + engine.finish(), notes, scores
+        sample = mapper.sample(meter.measure(frame_of(image, index / fps)), ignored)
+        signal = monitor.score(sample, size_of(image), [], as_boxes([]))
+        readings.append(next(iter(signal.readings), None))
+        events += rules.update(Scene(index / fps, size_of(image), signals={"motion": signal}))
+    return events + rules.finish(), notes, readings
 
 
-@pytest.mark.parametrize("method", ["dis", "lucas-kanade"])
+@pytest.mark.parametrize("method", METHODS)
 def test_flow_measures_a_known_speed(method):
-    meter, yard = FlowMeter(method), texture(320, 240, 0)[..., 0]
+    meter, yard = FlowMeter(METHODS[method]), texture(320, 240, 0)[..., 0]
     for step in range(2):
         image = yard.copy()
         image[80 - step : 160 - step, 100 + 3 * step : 180 + 3 * step] = texture(80, 80, 1)[..., 0]
-        velocity = meter.measure(image, step / 10).velocity
+        velocity = meter.measure(frame_of(image, step / 10)).velocity
     assert np.median(velocity[95:145, 115:165], axis=(0, 1)) == pytest.approx([30, -10], abs=2)
     assert not velocity[:60].any()
 
 
 @pytest.mark.parametrize("upright", [False, True])
 def test_two_small_things_far_apart_each_keep_their_speed_and_place(upright):
-    meter, yard = FlowMeter("dis"), texture(320, 240, 0)[..., 0]
+    meter, yard = FlowMeter(METHODS["default"]), texture(320, 240, 0)[..., 0]
     for step in range(2):
         image = yard.copy()
         image[20:60, 20 + 4 * step : 60 + 4 * step] = texture(40, 40, 1)[..., 0]
         image[180 - 3 * step : 220 - 3 * step, 260:300] = texture(40, 40, 2)[..., 0]
-        velocity = meter.measure(image.T.copy() if upright else image, step / 10).velocity
+        velocity = meter.measure(frame_of(image.T.copy() if upright else image, step / 10)).velocity
     velocity = velocity.transpose(1, 0, 2)[..., ::-1] if upright else velocity
     assert np.median(velocity[30:50, 34:54], axis=(0, 1)) == pytest.approx([40, 0], abs=4)
     assert np.median(velocity[187:207, 270:290], axis=(0, 1)) == pytest.approx([0, -30], abs=4)
@@ -113,6 +114,12 @@ def test_one_runner_is_a_local_event_with_a_box_and_heat_on_them(model):
     assert np.mean(boxed) > 0.6
     assert np.median([score.heat[130, 39 + 7 * step] for step, score in enumerate(scores) if step]) > 1
     assert np.mean([score.heat[:60].any() for score in scores[1:]]) < 0.25
+
+
+def test_a_runner_in_an_ignore_area_is_no_alert(model):
+    crowd = Crowd()
+    crowd.places[0] = 40, 110
+    assert watch(crowd.frames(3, first_speed=70), model, ignored=[[(0, 0.4), (1, 0.4), (1, 0.7), (0, 0.7)]])[0] == []
 
 
 def test_going_the_wrong_way_is_named(model):
@@ -164,20 +171,19 @@ def test_another_cameras_model_is_named_and_taken_up_again_if_its_view_returns(m
     assert [event.start > 3 for event in events] == [True]
 
 
-def test_slow_change_is_followed_and_an_incident_is_not(model, monkeypatch):
-    monkeypatch.setattr(monitor, "REFIT_SECONDS", 5)
+def test_slow_change_is_followed_and_an_incident_is_not(model):
     crowd = Crowd()
-    (sudden,), _, _ = watch(crowd.frames(20, fps=5, speed=35), model, fps=5)
+    (sudden,), _, _ = watch(crowd.frames(20, fps=5, speed=35), model, fps=5, refit_seconds=5)
     assert (sudden.start < 2, sudden.end > 19) == (True, True)
     quickening = (crowd.frames(seconds, fps=5, speed=speed) for seconds, speed in ((25, 25), (30, 30), (5, 35)))
-    assert watch(itertools.chain(*quickening), model, fps=5)[0] == []
+    assert watch(itertools.chain(*quickening), model, fps=5, refit_seconds=5)[0] == []
 
 
 def test_a_saved_model_scores_as_before(model, tmp_path):
     model.write(tmp_path / "yard.motion")
     frames = list(Crowd().frames(1, speed=40))
     before, after = (watch(frames, each)[2][-1] for each in (model, MotionModel.read(tmp_path / "yard.motion")))
-    assert (after.score, after.threshold, after.box) == (before.score, before.threshold, before.box)
+    assert after == before
 
 
 def test_a_newer_or_foreign_file_is_refused(tmp_path):

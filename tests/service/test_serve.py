@@ -4,6 +4,7 @@ import io
 import json
 import os
 import signal
+from contextlib import closing
 from datetime import datetime, timedelta
 
 import cv2
@@ -14,6 +15,10 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 from PIL import Image
 from programs import Service, Webhook, eventually, free_port, mediamtx, mosquitto, rtsp_camera
+
+import sitewatch
+from sitewatch.store import events
+from sitewatch.store.database import Store
 
 EVERYWHERE = [[0, 0], [1, 0], [1, 1], [0, 1]]
 TOP = [[0, 0], [1, 0], [1, 0.1], [0, 0.1]]
@@ -72,6 +77,37 @@ def test_an_rtsp_camera_is_watched_lost_reported_and_found_again(tmp_path, clip,
     assert not any(b"hunter2" in file.read_bytes() for file in (tmp_path / "sitewatch-data").rglob("*.*"))
 
 
+def test_a_recording_gives_the_same_events_through_watch_and_serve(tmp_path):
+    """It ends with an empty picture, so that its events are over before `serve` plays it again."""
+    scene = [cv2.resize(image, (512, 384), interpolation=cv2.INTER_AREA) for image in demo_frames(130)[::5]]
+    empty = np.median(scene, axis=0).astype(np.uint8)
+    recording = write_video(tmp_path / "yard.mp4", [empty] * 6 + scene + [empty] * 24, fps=2)
+    yard = {
+        "source": str(recording),
+        "zones": {"lawn": [[0, 0.55], [0.55, 0.7], [0.9, 1], [0, 1]]},
+        "lines": {"road": [[0.3, 0.25], [0.3, 0.5]]},
+        "rules": [{"kind": "zone"}, {"kind": "line"}, {"kind": "crowd", "zone": "lawn", "people": 2}],
+    }
+    with Service(tmp_path, {"cameras": {"yard": yard}}) as service:
+        watched = [
+            event for result in sitewatch.watch(recording, site=tmp_path / "site.yaml") for event in result.events
+        ]
+        watched.sort(key=lambda event: event.id)
+        eventually(lambda: sum(not event["open"] for event in service.events()) >= len(watched))
+        served = sorted(service.events(), key=lambda event: event["id"])[: len(watched)]
+        counts = service.get("/api/counts", until=max(event["end"] for event in served)).json()
+
+    def offset(event, name):
+        return (time_of(event, name) - time_of(served[0], "start")).total_seconds() + watched[0].start
+
+    assert {event.kind for event in watched} == {"zone", "line", "crowd"}
+    assert [(each["rule_id"], each["direction"]) for each in served] == [(e.rule_id, e.direction) for e in watched]
+    assert [(offset(each, "start"), offset(each, "end")) for each in served] == [
+        pytest.approx((event.start, event.end), abs=1.1) for event in watched
+    ]
+    assert sum(row["count"] for row in counts) == sum(event.kind == "line" for event in watched)
+
+
 def test_kills_lose_nothing_that_was_notified_and_disturb_no_other_camera(tmp_path, clip):
     cameras = {"yard": camera(clip), "gate": camera(clip, fps=1, rules=[{"kind": "smoke"}])}
     with Webhook() as hook, Service(tmp_path, {"cameras": cameras, "notify": [hook.url]}) as service:
@@ -96,6 +132,9 @@ def test_kills_lose_nothing_that_was_notified_and_disturb_no_other_camera(tmp_pa
 
 
 def test_a_database_and_receivers_that_are_down_lose_nothing_and_stop_no_camera(tmp_path, clip, postgres):
+    def spooled():
+        return {path.stem for path in tmp_path.glob("sitewatch-data/spool/*.jsonl")}
+
     port, heard = free_port(), {}
     with Webhook() as hook:
         hook.down = True
@@ -103,15 +142,19 @@ def test_a_database_and_receivers_that_are_down_lose_nothing_and_stop_no_camera(
         site = {"cameras": {"yard": camera(clip)}, "notify": notify, "database": postgres.new_database()}
         with Service(tmp_path, site) as service:
             eventually(lambda: len(service.get("/api/problems").json()) == 2)
-            before, analysed = len(service.events()), service.metric("sitewatch_lag_seconds_count")
+            analysed, stored = service.metric("sitewatch_lag_seconds_count"), {each["id"] for each in service.events()}
             postgres.stop()
             try:
                 assert [service.client.get(path).status_code for path in ("/healthz", "/api/events")] == [503, 503]
-                eventually(lambda: len(list((tmp_path / "sitewatch-data/spool").glob("*.jsonl"))) > before + 1)
+                before = spooled()
+                raised_meanwhile = eventually(lambda: len(new := spooled() - before) >= 2 and new)
             finally:
                 postgres.start()
             assert service.metric("sitewatch_lag_seconds_count") > analysed
-            waiting = {event["id"] for event in eventually(lambda: service.events()[before:] and service.events())}
+            # Each event's spool is named by its key, so the folder is a record that does not pass through the database.
+            with closing(Store(tmp_path / "sitewatch-data", site["database"])) as store:
+                eventually(lambda: all(events.by_key(store, key) for key in raised_meanwhile))
+                waiting = stored | {events.by_key(store, key).id for key in raised_meanwhile}
             assert service.stop() == 0
 
             with mosquitto(tmp_path, port):

@@ -6,10 +6,10 @@ import pytest
 from sitewatch.core.boxes import as_boxes
 from sitewatch.core.detections import Detections
 from sitewatch.core.scene import Track
-from sitewatch.tracking.smoother import FixedLagSmoother
 from sitewatch.tracking.kalman import GATE, BoxFilter
-from sitewatch.tracking.tracker import Tracker
 from sitewatch.tracking.settings import TRACKERS
+from sitewatch.tracking.smoother import FixedLagSmoother
+from sitewatch.tracking.tracker import Tracker
 
 CLOTHES = np.eye(4)
 
@@ -54,60 +54,60 @@ def test_the_filter_equals_the_published_eight_by_eight_one():
 
 @pytest.mark.parametrize(("name", "fps"), [("default", 2), *itertools.product(TRACKERS, [5, 10, 30])])
 def test_people_who_cross_keep_their_ids_at_any_frame_rate(name, fps):
-    following = tracker(name)
+    tracking = tracker(name)
     for time in np.arange(6 * fps) / fps:
-        ids = see(following, time, {0: 50 * time, 1: 305 - 50 * time})
+        ids = see(tracking, time, {0: 50 * time, 1: 305 - 50 * time})
     assert [ids[place] for place in sorted(ids)] == [2, 1]
 
 
 def test_someone_keeps_their_id_when_the_light_changes_how_they_look():
-    following = tracker()
-    assert [see(following, step / 10, {step // 10: 50}) for step in range(20)][9:] == [{50: 1}] * 11
+    tracking = tracker()
+    assert [see(tracking, step / 10, {step // 10: 50}) for step in range(20)][9:] == [{50: 1}] * 11
 
 
 def test_one_stray_detection_never_becomes_a_track():
-    following = tracker()
-    assert [see(following, step / 10, {0: 50} if step % 3 == 0 else {}) for step in range(12)] == [{}] * 12
+    tracking = tracker()
+    assert [see(tracking, step / 10, {0: 50} if step % 3 == 0 else {}) for step in range(12)] == [{}] * 12
 
 
 @pytest.mark.parametrize(
     ("name", "clothes", "same"), [("default", 0, True), ("default", 1, False), ("deep-sort", 0, False)]
 )
 def test_someone_hidden_for_two_seconds_is_recovered_by_appearance(name, clothes, same):
-    following = tracker(name)
+    tracking = tracker(name)
     for step in range(40):
-        ids = see(following, step / 10, {0: 5 * step} if step < 10 else {} if step < 30 else {clothes: -20})
+        ids = see(tracking, step / 10, {0: 5 * step} if step < 10 else {} if step < 30 else {clothes: -20})
     assert (ids[-20] == 1) == same
 
 
-def test_faint_boxes_continue_a_track_but_start_none():
-    following = tracker()
+def test_low_confidence_boxes_continue_a_track_but_start_none():
+    tracking = tracker()
     for step in range(10):
-        ids = see(following, step / 10, {0: 50} if step < 5 else {0: 50, 1: 300}, score=0.9 if step < 5 else 0.25)
+        ids = see(tracking, step / 10, {0: 50} if step < 5 else {0: 50, 1: 300}, score=0.9 if step < 5 else 0.25)
     assert ids == {50: 1}
 
 
 def test_a_track_never_changes_class():
-    following = tracker()
+    tracking = tracker()
     for step in range(10):
-        ids = see(following, step / 10, {0: 50}, classes=[step // 5])
+        ids = see(tracking, step / 10, {0: 50}, classes=[step // 5])
     assert ids == {50: 2}
 
 
 def test_ids_survive_a_jolt_of_the_camera():
-    following = tracker()
+    tracking = tracker()
     for step in range(5):
-        see(following, step / 10, {0: 50, 1: 150})
-    assert see(following, 0.5, {2: 150, 3: 250}, shift=(100, 0)) == {150: 1, 250: 2}
+        see(tracking, step / 10, {0: 50, 1: 150})
+    assert see(tracking, 0.5, {2: 150, 3: 250}, shift=(100, 0)) == {150: 1, 250: 2}
 
 
-def test_hindsight_gives_every_frame_a_box_on_the_path_and_none_after_the_last_miss():
-    hindsight, boxes = FixedLagSmoother(), {}
+def test_the_smoother_gives_every_frame_a_box_on_the_path_and_none_after_the_last_miss():
+    smoother, boxes = FixedLagSmoother(), {}
     for index in range(90):
         seen = [(index / 30, Track(1, tuple(body(2 * index)), 0.9))] if index <= 60 and not 20 < index < 40 else []
-        hindsight.add(index, index / 30, seen if index % 3 == 0 else None)
-        boxes |= dict(hindsight.settled())
-    boxes |= dict(hindsight.settled(final=True))
+        smoother.add(index, index / 30, seen if index % 3 == 0 else None)
+        boxes |= dict(smoother.settled())
+    boxes |= dict(smoother.settled(final=True))
     assert [boxes[index][0].box[0] for index in range(61)] == pytest.approx(2 * np.arange(61), abs=0.11)
     assert [len(boxes[index]) for index in range(61, 90)] == [1, 1] + [0] * 27
 
@@ -122,9 +122,15 @@ def test_between_detections_a_track_follows_its_pixels(name, follows):
     assert tracking.tracks(1.0)[0].box[0] == pytest.approx(115 if follows else 100, abs=1)
 
 
-def test_a_frame_of_only_faint_boxes_needs_no_embeddings():
+def test_a_frame_of_only_low_confidence_boxes_needs_no_embeddings():
     tracking = tracker()
     for step in range(3):
         see(tracking, step / 5, {0: 100})
-    faint = Detections(as_boxes([body(100)]), np.array([0.3]), np.array([0]))
-    assert [track.id for _, track in tracking.update(0.6, faint, np.zeros((1, 0)))] == [1]
+    weak = Detections(as_boxes([body(100)]), np.array([0.3]), np.array([0]))
+    assert [track.id for _, track in tracking.update(0.6, weak, np.zeros((1, 0)))] == [1]
+
+
+@pytest.mark.parametrize("interval", [2, 10])
+def test_when_frames_are_seconds_apart_one_detection_is_a_track(interval):
+    tracking = tracker()
+    assert [see(tracking, step * interval, {0: 50} if step == 2 else {}) for step in range(4)] == [{}, {}, {50: 1}, {}]

@@ -12,9 +12,9 @@ from shapes import write_recipe
 from sitewatch.training.ablation import Ablation, Variant
 from sitewatch.training.batches import Batches
 from sitewatch.training.corpus import read_corpus
-from sitewatch.training.trainer import Trainer, rate_share
-from sitewatch.training.recipe import read_recipe
 from sitewatch.training.process_group import ProcessGroup
+from sitewatch.training.recipe import read_recipe
+from sitewatch.training.trainer import Trainer, rate_share
 
 CPU = torch.device("cpu")
 
@@ -57,10 +57,12 @@ def test_tacr_yolo_at_size_x_takes_a_step_under_paper_1s_recipe(tmp_path):
     ids=str,
 )
 def test_each_switch_learns(tmp_path, changes):
-    unchanged, parameters = unchanged_by_a_step(
-        read_recipe(write_recipe(tmp_path, **{"schedule": {"batch": 4}} | changes))
-    )
-    assert len(unchanged) < 0.5 * len(parameters)
+    recipe = read_recipe(write_recipe(tmp_path, **{"schedule": {"batch": 4, "rate": 0.002}} | changes))
+    torch.manual_seed(0)
+    trainer = Trainer(recipe.network.build(len(recipe.classes)), recipe, 10, ProcessGroup(CPU))
+    batch = Batches(read_corpus(recipe).train, recipe)[0]
+    first, *_, last = (trainer.learn(batch) for _ in range(12))
+    assert (last["box"] < 0.8 * first["box"], sum(last.values()) < sum(first.values())) == (True, True)
 
 
 def test_step_decay_falls_in_ten_steps_to_the_final_rate():

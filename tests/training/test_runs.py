@@ -3,24 +3,28 @@ import json
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from footage import events_in, write_video
 from PIL import Image
+from programs import Service, eventually
 from shapes import picture, write_recipe, write_shapes
 
 from sitewatch import assets
 from sitewatch.core.boxes import as_boxes, iou
 from sitewatch.core.errors import SettingsError
-from sitewatch.inference.appearance import AppearanceModel
+from sitewatch.evaluation.replay import replay
+from sitewatch.inference.appearance import load_appearance
 from sitewatch.inference.behaviours import BehaviourModel
 from sitewatch.inference.named_detector import load_detector
+from sitewatch.inference.torch_weights import read_network, read_tensors
+from sitewatch.runs.reading import StoredRun
 from sitewatch.training import export as exporting
 from sitewatch.training import run as running
 from sitewatch.training.export import export
 from sitewatch.training.recipe import read_recipe
 from sitewatch.training.run import Run
-from sitewatch.inference.torch_weights import read_network, read_tensors
 
 CPU = torch.device("cpu")
 
@@ -74,6 +78,20 @@ def test_a_whole_frame_model_has_its_boxes_tracked_and_one_episode_is_one_event(
         pytest.approx(1, abs=0.5),
         pytest.approx(4.4, abs=0.3),
     )
+
+
+def test_a_class_with_a_capital_letter_or_a_built_in_kinds_name_is_served_and_replayed(cli, trained, tmp_path):
+    model = onnx.load(trained / "shapes.onnx")
+    model.metadata_props[0].value = model.metadata_props[0].value.replace("phone", "Hat").replace("smoke", "crowd")
+    onnx.save(model, tmp_path / "hats.onnx")
+    frames = np.random.default_rng(0).integers(90, 140, (40, 64, 64, 3), dtype=np.uint8)
+    frames[:, 20:44, 10:34] = (230, 30, 30)
+    yard = {"source": str(write_video(tmp_path / "red.mp4", frames)), "rules": [{"kind": "hat"}, {"kind": "crowd"}]}
+    with Service(tmp_path, {"cameras": {"yard": yard}, "models": {"behaviours": "hats.onnx"}}) as service:
+        assert eventually(lambda: service.events(kind="Hat"))[0]["reason"].startswith("Person 1 is seen with Hat")
+    assert cli("watch", "--site", "site.yaml", "--no-render").status == 0
+    run = StoredRun(tmp_path / "sitewatch-out/red")
+    assert [[event.kind for event in events] for events in replay(run, {"Hat": 0.1}, [1, 20])] == [["Hat"], []]
 
 
 def test_an_exported_file_names_no_path_and_can_be_trained_from(trained):
@@ -192,8 +210,8 @@ def test_a_teacher_boxes_class_folders_and_goes_into_the_model_file(cli, tmp_pat
     assert np.mean(fits) > 0.7
 
     image, index, _ = picture(rng)
-    scores = BehaviourModel(tmp_path / "taught.onnx").judge(image, None, 0.5).scores
-    alone = BehaviourModel(tmp_path / "taught.onnx", second_look=False).judge(image, None, 0.5).scores
+    scores = BehaviourModel(tmp_path / "taught.onnx").classify(image, None, 0.5).scores
+    alone = BehaviourModel(tmp_path / "taught.onnx", second_look=False).classify(image, None, 0.5).scores
     assert scores[("phone", "smoke")[index]] > 2 * alone[("phone", "smoke")[index]]
 
 
@@ -202,7 +220,7 @@ def test_the_appearance_recipe_makes_a_model_that_tells_people_apart(cli, data, 
     (tmp_path / "a.yaml").write_text(json.dumps({"name": "a", "network": "appearance", "train": [source], "steps": 15}))
     assert cli("train", "a.yaml", "--out", "run", "--export", "a.onnx").status == 0
     boxes = as_boxes([[100, 400, 140, 500], [102, 402, 142, 502], [400, 10, 440, 110]])
-    grass, same_grass, wall = AppearanceModel(tmp_path / "a.onnx")(street[0], boxes)
+    grass, same_grass, wall = load_appearance(tmp_path / "a.onnx").embed(street[0], boxes)
     assert grass @ same_grass > grass @ wall
 
 

@@ -1,4 +1,4 @@
-"""What a camera that runs for months needs: its feed, its condition, its masks and its tape."""
+"""What a camera that runs for months needs: its capture, its tamper check, its masks and its pre-roll buffer."""
 
 import json
 import random
@@ -14,12 +14,15 @@ from footage import played, write_video
 from programs import eventually, free_port
 from records import NOON
 
+from sitewatch.analysis.analyzers.tamper import TamperAnalyzer
+from sitewatch.analysis.settings import TamperSettings
 from sitewatch.core.frame import Frame
-from sitewatch.analysis.analyzers.tamper import Condition
+from sitewatch.evidence.preroll import PreRollBuffer
+from sitewatch.evidence.spool import RecordedFrame, Spool
 from sitewatch.video.capture import Capture
 from sitewatch.video.masks import masked
 from sitewatch.video.source import find_sources
-from sitewatch.evidence.spool import Spool, PreRollBuffer
+from sitewatch.video.writer import Encoder
 
 LEFT = [(0, 0), (0.5, 0), (0.5, 1), (0, 1)]
 
@@ -30,26 +33,28 @@ def small(street):
 
 
 def test_a_file_loops_in_real_time_at_the_rate_asked_for(tmp_path, small):
-    with closing(Capture(*find_sources(write_video(tmp_path / "a.mp4", small[:14], fps=7)), fps=5, depth=99)) as feed:
-        frames = [feed.take(timeout=30) for _ in range(20)]
-        assert frames[-1].time <= feed.now + 0.01
-    assert (feed.fault, feed.dropped) == (None, 0)
+    with closing(
+        Capture(*find_sources(write_video(tmp_path / "a.mp4", small[:14], fps=7)), fps=5, depth=99)
+    ) as capture:
+        frames = [capture.take(timeout=30) for _ in range(20)]
+        assert frames[-1].time <= capture.now + 0.01
+    assert (capture.fault, capture.dropped) == (None, 0)
     assert 8 <= sum(frame.index < 14 for frame in frames) <= 11 < frames[-1].index - 14
 
 
 def test_a_camera_that_refuses_is_offline_and_gives_no_frame():
-    with closing(Capture(*find_sources(f"rtsp://me:hunter2@127.0.0.1:{free_port()}/live"))) as feed:
-        assert (eventually(lambda: feed.fault), feed.take(timeout=0.3)) == ("Connection refused", None)
+    with closing(Capture(*find_sources(f"rtsp://me:hunter2@127.0.0.1:{free_port()}/live"))) as capture:
+        assert (eventually(lambda: capture.fault), capture.take(timeout=0.3)) == ("Connection refused", None)
 
 
 def last_fault(images, tmp_path, masks=()):
     """After passing through H.264 at two frames a second."""
-    condition = Condition()
+    analyzer = TamperAnalyzer(TamperSettings())
     with av.open(write_video(tmp_path / "a.mp4", images, fps=2)) as video:
         for index, decoded in enumerate(video.decode(video=0)):
             frame = masked(Frame(index, index / 2, (192, 144), decoded.to_rgb().to_ndarray), masks)
-            fault = condition.fault(frame, masks)
-    return fault and fault[:6]
+            faults = analyzer.check(frame, masks)["camera"].readings
+    return faults[0].label if faults else None
 
 
 def test_frozen_and_covered_cameras_are_told_from_still_dim_and_looping_ones(tmp_path, small):
@@ -61,8 +66,8 @@ def test_frozen_and_covered_cameras_are_told_from_still_dim_and_looping_ones(tmp
     bag = np.linspace(20, 70, 192)[None, :, None] * np.ones((144, 1, 3))
     bag[:6, :50:2] = 255  # A burnt-in clock.
     assert last_fault(small + [small[-1]] * 120, tmp_path) == "frozen"
-    assert last_fault(small + noisy(bag, 4), tmp_path) == "covere"
-    assert last_fault(noisy(bag, 4), tmp_path, [LEFT]) == "covere"
+    assert last_fault(small + noisy(bag, 4), tmp_path) == "dark"
+    assert last_fault(noisy(bag, 4), tmp_path, [LEFT]) == "dark"
     assert last_fault(noisy(small[0], 120), tmp_path) is None
     assert last_fault(noisy(small[0] * 0.15, 4), tmp_path) is None
     assert last_fault(small * 6, tmp_path, [LEFT]) is None
@@ -74,16 +79,19 @@ def test_overlapping_masks_are_both_black_and_the_rest_is_untouched(small):
 
 
 def test_whatever_a_kill_leaves_of_a_spool_makes_a_clip_that_plays(tmp_path, small):
-    tape, spool, rng = PreRollBuffer((192, 144), 5), Spool(tmp_path / "whole"), random.Random(0)
+    encoder = Encoder((192, 144), fps=5, keyframe_seconds=2)
+    pre_roll, spool, rng = PreRollBuffer(), Spool(tmp_path / "whole"), random.Random(0)
     for index in range(100):
         image = small[index % 20] if index < 90 else small[0][:100]  # A new frame size must not matter.
-        tape.add(image, index / 5, NOON + timedelta(seconds=index / 5), [[index, 0, 0, 1, 1]], keep=8)
-    spool.add(tape.since(13))
+        encoded = vars(encoder.encode(image, index / 5))
+        frame = RecordedFrame(**encoded, utc=NOON + timedelta(seconds=index / 5), people=[[index, 0, 0, 1, 1]])
+        pre_roll.add(frame, earliest_start=np.inf)
+    spool.add(pre_roll.since(13))
     index = spool.write_clip(tmp_path / "clip.mp4", NOON + timedelta(seconds=18.9))
     assert NOON + timedelta(seconds=11) <= index.start <= NOON + timedelta(seconds=13)
     assert played(tmp_path / "clip.mp4") == pytest.approx(index.times, abs=0.001)
     assert index.people[-1] == [[95, 0, 0, 1, 1]]
-    assert (tape.since(0)[0].time >= 7.8, tape.since(21)) == (True, [])
+    assert (2 < pre_roll.since(0)[0].time <= 4.8, pre_roll.since(21)) == (True, [])
 
     lines = (tmp_path / "whole.jsonl").read_bytes()
     for _ in range(10):

@@ -8,8 +8,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from footage import events_in, rows_in
+from scenes import EVERYWHERE
 
+import sitewatch
 from sitewatch.core.errors import InputError
+from sitewatch.core.frame import Frame
 from sitewatch.files.images import jpeg
 from sitewatch.video import decoding
 from sitewatch.video.reader import Reader
@@ -20,11 +23,17 @@ FRAMES_PER_CONNECTION = 30
 
 @pytest.fixture
 def camera(street):
-    """An MJPEG camera on loopback that sends ten frames a second, and hangs up every three seconds."""
-    picture = jpeg(street[0])
+    """An MJPEG camera on loopback that sends ten frames a second, and hangs up every three seconds.
+
+    With `?once` after its address, it never answers again.
+    """
+    picture, answered = jpeg(street[0]), []
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
+            if answered and self.path.endswith("?once"):
+                return self.send_error(503)
+            answered.append(1)
             self.send_response(200)
             self.send_header("Content-Type", "multipart/x-mixed-replace;boundary=frame")
             self.end_headers()
@@ -33,6 +42,7 @@ def camera(street):
                     head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(picture)}\r\n\r\n"
                     self.wfile.write(head.encode() + picture + b"\r\n")
                     time.sleep(0.1)
+            return None
 
         def log_message(self, *_):
             pass
@@ -45,7 +55,8 @@ def camera(street):
 
 def test_a_lost_stream_is_reopened_and_its_times_are_real(camera):
     with Reader(*find_sources(camera)) as reader:
-        frames = list(itertools.takewhile(lambda frame: frame.index < FRAMES_PER_CONNECTION + 5, reader))
+        sent = (item for item in reader if isinstance(item, Frame))
+        frames = list(itertools.takewhile(lambda frame: frame.index < FRAMES_PER_CONNECTION + 5, sent))
     times = [frame.time for frame in frames]
     assert reader.live
     assert times == sorted(set(times))
@@ -70,6 +81,15 @@ def test_watching_a_stream_leaves_its_password_nowhere(cli, camera, tmp_path):
     assert len(frames) == len(set(frames))
     assert "hunter2" not in ran.out + ran.err + folder.name
     assert not any(b"hunter2" in file.read_bytes() for file in folder.rglob("*.*"))
+
+
+def test_a_lost_stream_ends_its_open_events_and_is_an_event_itself(camera, tmp_path):
+    rules = "[{kind: zone}, {kind: camera, seconds: 1}]"
+    (tmp_path / "site.yaml").write_text(f"cameras: {{gate: {{zones: {{all: {EVERYWHERE}}}, rules: {rules}}}}}")
+    results = sitewatch.watch(f"{camera}?once", site=tmp_path / "site.yaml", seconds=60)
+    result = next(result for result in results if result.events)
+    assert (result.events[0].kind, result.scene.time < 30) == ("zone", True)
+    assert [event.fault for event in result.ongoing if event.kind == "camera"] == ["offline"]
 
 
 @pytest.mark.parametrize(("listening", "cause"), [(True, "no answer"), (False, "refused")])

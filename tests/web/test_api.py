@@ -6,6 +6,7 @@ import re
 import shutil
 import zipfile
 from datetime import timedelta
+from zoneinfo import ZoneInfo
 
 import av
 import cv2
@@ -13,19 +14,20 @@ import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 from footage import demo_frames, events_in, played, write_video
+from markupsafe import escape
 from PIL import Image
 from records import add_event
 
 from sitewatch.cli import app
+from sitewatch.config.site import Site
 from sitewatch.files.images import jpeg
-from sitewatch.service.settings import SiteSettings
+from sitewatch.inference.torch_weights import start_from
 from sitewatch.service.service import Service
 from sitewatch.store import accounts
 from sitewatch.store.database import Store
 from sitewatch.store.schema import now
 from sitewatch.training.corpus import read_corpus
 from sitewatch.training.recipe import read_recipe
-from sitewatch.inference.torch_weights import start_from
 from sitewatch.web import create_app
 
 HOSTILE = '<img src=x onerror="alert(1)">'
@@ -49,7 +51,7 @@ def store(tmp_path):
 
 @pytest.fixture
 def stranger(store, results):
-    service = Service(SiteSettings.read(results / "site.yaml"), store, "http://testserver")
+    service = Service(Site.load(results / "site.yaml"), store, "http://testserver")
     accounts.add(store, "ann", "correct horse")
     return TestClient(create_app(service), follow_redirects=False)
 
@@ -159,6 +161,38 @@ def test_users_text_stays_text_and_views_verdicts_and_exports_are_logged(ann, st
         page = ann.get(path).text
         assert ("<img src=x" in page, "&lt;img src=x" in page) == (False, True), path
     assert "<td>100%</td>" in ann.get("/trends").text
+
+
+def test_crossings_are_totalled_by_local_hour_and_direction_without_the_dismissed(stranger, ann, store):
+    stranger.app.state.service.timezone = ZoneInfo("Asia/Kolkata")
+    for minutes, direction, verdict in [
+        (0, "left", "confirmed"),
+        (29, "left", "unreviewed"),
+        (31, "left", "unreviewed"),
+    ]:
+        add_event(store, minutes, kind="line", details={"line": "door", "direction": direction}, verdict=verdict)
+    for verdict in ("unreviewed", "dismissed"):
+        add_event(store, 5, kind="line", details={"line": "door", "direction": "right"}, verdict=verdict)
+    rows = ann.get("/api/counts?since=2026-03-01T00:00Z").json()
+    assert [(row["hour"][11:], row["line"], row["direction"], row["count"]) for row in rows] == [
+        ("17:00:00+05:30", "door", "left", 2),
+        ("17:00:00+05:30", "door", "right", 1),
+        ("18:00:00+05:30", "door", "left", 1),
+    ]
+    add_event(store, kind="line", details={"line": HOSTILE, "direction": "up"}, start=now())
+    assert f"{escape(HOSTILE)}, up</td><td><strong>1</strong>" in ann.get("/trends").text
+
+
+def test_trends_keep_an_edited_rules_history_together(ann, store):
+    for rule in ("smoke", "smoke, cooldown 60 s"):
+        add_event(store, kind="smoke", rule=rule, rule_id="smoke", start=now(), verdict="dismissed")
+    assert re.findall(r"<td>(smoke[^<]*)</td>\s*<td>(\d+)", ann.get("/trends").text) == [("smoke, cooldown 60 s", "2")]
+
+
+def test_the_api_describes_each_kinds_parameters(ann):
+    kinds = {kind["name"]: kind for kind in ann.get("/api/kinds").json()}
+    assert (kinds["smoke"]["title"], kinds["line"]["drawn_as"]) == ("Smoking", "line")
+    assert kinds["crowd"]["parameters"]["required"] == ["kind", "people"]
 
 
 def test_an_export_verifies_until_it_is_tampered_with(ann, cli, tmp_path):

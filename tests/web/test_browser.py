@@ -49,6 +49,21 @@ def test_log_in_draw_a_zone_get_its_event_play_dismiss_and_export_it(page, cli, 
         (drawing,) = service.get("/api/cameras/1/drawings").json()
         assert drawing["points"] == [pytest.approx(corner, abs=0.01) for corner in corners]
 
+        page.get_by_label("What it does").select_option(label="Raise an event: Line crossing")
+        page.wait_for_function("() => document.querySelector('img').naturalWidth")
+        for y in (0.2, 0.7):
+            sheet.click(position={"x": 0.7 * size["width"], "y": y * size["height"]})
+        page.get_by_role("textbox", name="Name").fill("gate")
+        page.get_by_label("Direction").select_option("up")
+        page.get_by_role("button", name="Save").click()
+        expect(page.get_by_role("alert")).to_contain_text("nobody can cross the line 'gate' going up")
+        page.get_by_label("Direction").select_option("left")
+        page.get_by_label("Severity").select_option("high")
+        page.get_by_role("button", name="Save").click()
+        expect(page.get_by_text("line gate left")).to_be_visible()
+        crossing, *_ = eventually(lambda: service.events(severity="high"))
+        assert (crossing["line"], crossing["direction"]) == ("gate", "left")
+
         (event,) = eventually(lambda: [each for each in service.events() if each["zone"] == "road <b>"])
         page.get_by_role("link", name="Events").click()
         page.get_by_role("link", name="entered road <b>").click()

@@ -54,7 +54,7 @@ def inner_values(content: bytes, names: Sequence[str], inputs: Iterable[np.ndarr
         yield [results[graph.get_result_index(output)] for output in outputs]
 
 
-class _Compiled:
+class CompiledNetwork:
     def __init__(self, compiled: ov.CompiledModel, singly: bool) -> None:
         """`singly` is for a graph that takes one picture at a time, which on a CPU is as fast as a stack."""
         self._compiled = compiled
@@ -103,7 +103,7 @@ class ModelFile:
         if not (stored := cache.read(key)):
             cache.write(key, stored := self._prepared(shape, part, settings))
             release_memory()
-        return _Compiled(_CORE.import_model(stored, "CPU", settings), shape[0] == 1)
+        return CompiledNetwork(_CORE.import_model(stored, "CPU", settings), shape[0] == 1)
 
     def was_compiled(self, shape: tuple[int, int, int], part: int) -> bool:
         return cache.holds(self._key(shape, part, _SETTINGS))

@@ -86,13 +86,13 @@ def verdict_counts(store: Store, since: datetime, step: timedelta) -> Sequence[t
         rows = session.execute(
             query.where(StoredEvent.start >= since, StoredEvent.rule != "").group_by(*groups, "slot")
         )
-        return list(rows.tuples())
+        return [(camera, rule, verdict, slot, count, last) for camera, rule, verdict, slot, count, last in rows]
 
 
 def rule_texts(store: Store, event_ids: Sequence[int]) -> dict[int, str]:
     with store.session() as session:
         rows = session.execute(select(StoredEvent.id, StoredEvent.rule).where(StoredEvent.id.in_(event_ids)))
-        return dict(rows.tuples().all())
+        return {event_id: rule for event_id, rule in rows}  # noqa: C416
 
 
 def hourly_totals(store: Store, wanted: Filter, zone: tzinfo) -> Counter[tuple[datetime, Tally]]:

@@ -11,8 +11,8 @@ from sqlalchemy import Connection
 from sitewatch.core.errors import SettingsError
 
 
-def migrate(connection: Connection) -> None:
-    """All or nothing, within the connection's transaction."""
+def migrate(connection: Connection, revision: str = "head") -> None:
+    """Brings the tables up to a revision. It is all or nothing, within the connection's transaction."""
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
     known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
@@ -22,4 +22,4 @@ def migrate(connection: Connection) -> None:
     if current != known[0]:
         if connection.dialect.name == "sqlite":  # Its driver would change tables outside any transaction.
             connection.exec_driver_sql("BEGIN IMMEDIATE")
-        command.upgrade(config, "head")
+        command.upgrade(config, revision)
