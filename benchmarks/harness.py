@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from sitewatch.runs.reading import StoredRun, find_runs
+
 DATA = Path(os.environ.get("SITEWATCH_DATA", Path(__file__).resolve().parents[2] / "shared/data"))
 PEER = DATA.parent / "peers/yolov5n.onnx"
 EXTRA = sys.argv[1:]
@@ -43,6 +45,13 @@ def detect(folder: Path, *arguments: object) -> dict[Path, Any]:
     with scratch() as out:
         sitewatch("detect", folder, "--json", out / "found.jsonl", "--min-score", 0.001, *EXTRA, *arguments)
         return {Path(line["image"]): line for line in json_lines(out / "found.jsonl")}
+
+
+def watched(folder: Path, *arguments: object) -> Iterator[StoredRun]:
+    """Gives the results for each video in a folder."""
+    with scratch() as out:
+        sitewatch("watch", folder, "--out", out, "--no-render", *EXTRA, *arguments)
+        yield from find_runs([out])
 
 
 def evaluate(*arguments: object) -> Any:

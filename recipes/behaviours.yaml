@@ -32,6 +32,7 @@ train:
   - labels: behaviour/actions-train
     classes: {calling: phone, texting: phone, drinking: drink}
     absent: [smoke]
+    find_people: true
     weight: 1.3
     credit: Human Action Recognition (DPhi); reported as ODbL
   - labels: people/coco/train/_annotations.coco.json
@@ -44,20 +45,30 @@ train:
     absent: [drink, phone, smoke]
     weight: 0.7
     credit: PASCAL VOC 2007 (Everingham et al.); Flickr terms
+  - labels: fights/train
+    labelled_by: facebook/detr-resnet-50
+    crops: person
+    absent: [drink, phone, smoke]
+    weight: 3
+    credit: Surveillance Camera Fight Dataset (Aktı et al.); MIT, but the footage is other people's; model-labelled by DETR
 holdout: 0.1
 empty_weight: 0.8
 
-teacher: {model: facebook/dinov2-small, classes: [drink, phone, smoke], innocent_step: 4, second_look: true}
+teacher: {model: facebook/dinov2-small, classes: [drink, phone, smoke], innocent_step: 4}
+verifier: true
 
 augment:
   # The positives are mostly close-ups, and the negatives whole upper bodies. Size must not give the answer away.
-  zoom: [0.5, 1.4]
+  zoom: [0.5, 1.3]
   mosaic: 0
   stretch: 0.3
   rotate: 15
-  blur: 0.35
-  compress: 0.2
+  grey: 0.2
+  dim: 0.2
+  blur: 0.5
+  noise: 0.15
+  compress: 0.35
 
 schedule:
-  epochs: 8
+  epochs: 20
   frozen_epochs: 0

@@ -9,6 +9,7 @@ import numpy as np
 
 from sitewatch.analysis.calibration import Calibration
 from sitewatch.analysis.result import Classification, FrameResult
+from sitewatch.config.camera import CameraConfig
 from sitewatch.config.site import Site
 from sitewatch.core.boxes import Box
 from sitewatch.core.errors import InputError
@@ -94,9 +95,9 @@ def detect_image(
 def calibrate(*videos: PathLike, out: PathLike, seconds: float | None = None) -> None:
     """Learns one camera's normal motion, and writes the file that `watch` takes as `motion`."""
     sources = [source for video in videos for source in find_sources(video)]
-    calibration = Calibration("default", len(sources), seconds)
+    calibration = Calibration("default", _models(ModelChoice(), video=True), len(sources), seconds)
     for source in sources:
-        calibration.add(source)
+        calibration.add(source, CameraConfig(id=source.name))
     calibration.model().write(Path(out))
 
 

@@ -73,5 +73,5 @@ def test_only_the_analyzers_that_a_rule_needs_run(street):
     for result in pipeline.run(Frame(n, n / 10, size_of(image), image.view) for n, image in enumerate(street[:2])):
         signals.append(set(result.scene.signals))
         pipeline.reconfigure(camera(rules=[{"kind": "motion"}]))
-    assert signals[:2] == [set(), {"motion"}]
+    assert signals[:2] == [{"life", "person"}, {"motion"}]
     assert "behaviours" not in pipeline.stopwatch.seconds

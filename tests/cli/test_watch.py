@@ -81,7 +81,7 @@ def test_a_frame_every_few_seconds_still_shows_who_is_in_a_zone_and_says_what_ca
     lawn = [[0, 0.55], [0.55, 0.7], [0.9, 1], [0, 1]]
     ran = cli("watch", "slow.mp4", *write_site(tmp_path, zones={"lawn": lawn}), *QUICK)
     assert {event["kind"] for event in events_in(tmp_path / "out/slow")} == {"zone"}
-    assert f"frames are {interval}.0 s apart, and the rule 'motion' misses events" in ran.out
+    assert f"frames are {interval}.0 s apart, so unusual motion cannot be measured" in ran.out
 
 
 def test_a_camera_rule_finds_a_covered_lens_in_a_recording(cli, tmp_path, street):

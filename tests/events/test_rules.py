@@ -137,11 +137,12 @@ def test_debouncing_follows_the_real_frame_gap_and_a_rule_that_cannot_work_says_
         motion = Signal((Reading(2.0 if 40 <= time <= 100 else 0.1, box=ON_THE_LEFT),), threshold=1)
         return standing(time, {1: ON_THE_LEFT} if 40 <= time <= 100 else {}, signals={"motion": motion})
 
-    notes, rules = [], [{"kind": "zone"}, {"kind": "loiter"}, {"kind": "motion"}]
-    events = events_of(map(scene, np.arange(0, 200, interval)), zones=LEFT, rules=rules, note=notes.append)
+    notes, rules = [], [{"kind": "zone"}, {"kind": "loiter"}, {"kind": "motion"}, {"kind": "line"}]
+    lines = {"door": [[0.9, 0], [0.9, 1]]}
+    events = events_of(map(scene, np.arange(0, 200, interval)), zones=LEFT, lines=lines, rules=rules, note=notes.append)
     assert sorted(event.kind for event in events) == ["loiter", "motion", "zone"]
     assert [(event.start, event.end) for event in events] == [pytest.approx((40, 100), abs=0.7)] * 3
-    assert ["the rule 'motion' misses events" in note for note in notes] == [True] * (interval >= 2)
+    assert ["the rule 'line door' misses events" in note for note in notes] == [True] * (interval >= 2)
 
 
 def test_one_pause_in_a_recording_is_no_low_frame_rate():

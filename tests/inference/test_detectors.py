@@ -61,7 +61,7 @@ def test_the_peer_and_the_shipped_model_see_the_same_people(data, street):
 def test_a_wrong_model_file_names_its_fault(tmp_path):
     (tmp_path / "weights.pt").write_bytes(b"PK\x03\x04 a pickle")
     newer = onnx.load(assets.APPEARANCE)
-    helper.set_model_props(newer, {"sitewatch": '{"version": 2}'})
+    helper.set_model_props(newer, {"sitewatch": '{"version": 3}'})
     onnx.save(newer, tmp_path / "newer.onnx")
     faults = {
         tmp_path / "absent.onnx": "no such model",

@@ -19,7 +19,9 @@ def test_torch_in_half_precision_sees_what_openvino_sees(street):
     assert iou(people.boxes, same.boxes).max(1).min() > 0.9
 
     crops = [cut(image, people.boxes[0]), image]
-    first, second = (np.array(models.behaviours.first_looks(crops)) for models in (ours, theirs))
+    first, second = (
+        np.array([[*each.scores.values()] for each in models.behaviours.screen(crops)]) for models in (ours, theirs)
+    )
     assert second == pytest.approx(first, abs=0.05)
     first, second = (load_appearance(None, each).embed(image, people.boxes) for each in (None, backend))
     assert (first * second).sum(1).min() > 0.98

@@ -19,15 +19,19 @@ from sitewatch.motion.model import MotionModel, TrainingBuffer
 from sitewatch.motion.monitor import MotionMonitor
 from sitewatch.motion.settings import METHODS
 
+NOBODY = as_boxes([])
 
-def frame_of(image, time):
-    return Frame(0, time, size_of(image), (image if image.ndim == 3 else np.dstack([image] * 3)).view)
+
+def frame_of(image, time, index=0):
+    return Frame(index, time, size_of(image), (image if image.ndim == 3 else np.dstack([image] * 3)).view)
 
 
 def learn(frames, method="default"):
-    meter, mapper, buffer = (part(METHODS[method]) for part in (FlowMeter, FeatureMapper, TrainingBuffer))
+    settings = METHODS[method]
+    meter, mapper = FlowMeter(settings.flow), FeatureMapper(settings)
+    buffer = TrainingBuffer(settings, calibrated=True)
     for index, image in enumerate(frames):
-        buffer.add(mapper.sample(meter.measure(frame_of(image, index / 10))))
+        buffer.add(mapper.sample(meter.measure(frame_of(image, index / 10, index)), NOBODY, size_of(image)))
     return buffer.model("yard.motion")
 
 
@@ -36,23 +40,24 @@ def model():
     return learn(Crowd().frames(30))
 
 
-def watch(frames, model, fps=10, ignored=(), **changes):
+def watch(frames, model, fps=10, ignored=(), times=None, **changes):
     """The events, notes and readings that motion alone gives."""
     notes, events, readings = [], [], []
     settings = replace(METHODS[model.method if model else "default"], **changes)
-    meter, mapper = FlowMeter(settings), FeatureMapper(settings)
+    meter, mapper = FlowMeter(settings.flow), FeatureMapper(settings)
     monitor, rules = MotionMonitor(model, settings, None, notes.append), engine(rules=[{"kind": "motion"}])
     for index, image in enumerate(frames):
-        sample = mapper.sample(meter.measure(frame_of(image, index / fps)), ignored)
-        signal = monitor.score(sample, size_of(image), [], as_boxes([]))
+        time = times[index] if times else index / fps
+        sample = mapper.sample(meter.measure(frame_of(image, time, index)), NOBODY, size_of(image), ignored)
+        signal = monitor.score(sample, size_of(image), [])
         readings.append(next(iter(signal.readings), None))
-        events += rules.update(Scene(index / fps, size_of(image), signals={"motion": signal}))
+        events += rules.update(Scene(time, size_of(image), signals={"motion": signal}))
     return events + rules.finish(), notes, readings
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_flow_measures_a_known_speed(method):
-    meter, yard = FlowMeter(METHODS[method]), texture(320, 240, 0)[..., 0]
+    meter, yard = FlowMeter(METHODS[method].flow), texture(320, 240, 0)[..., 0]
     for step in range(2):
         image = yard.copy()
         image[80 - step : 160 - step, 100 + 3 * step : 180 + 3 * step] = texture(80, 80, 1)[..., 0]
@@ -63,7 +68,7 @@ def test_flow_measures_a_known_speed(method):
 
 @pytest.mark.parametrize("upright", [False, True])
 def test_two_small_things_far_apart_each_keep_their_speed_and_place(upright):
-    meter, yard = FlowMeter(METHODS["default"]), texture(320, 240, 0)[..., 0]
+    meter, yard = FlowMeter(METHODS["default"].flow), texture(320, 240, 0)[..., 0]
     for step in range(2):
         image = yard.copy()
         image[20:60, 20 + 4 * step : 60 + 4 * step] = texture(40, 40, 1)[..., 0]
@@ -156,6 +161,47 @@ def test_a_disturbance_is_no_alert(model, name):
     assert events == []
 
 
+LIGHTS = {
+    "flashing beacon": lambda index: 1 + 0.3 * np.linspace(0.2, 1, 320)[:, None] * (index // 3 % 2),
+    "swaying exposure": lambda index: 1 + 0.15 * np.sin(index * 2 * np.pi / 30),
+}
+
+
+@pytest.mark.parametrize("light", LIGHTS)
+def test_changing_light_raises_nothing_and_hides_nothing(model, light):
+    crowd = Crowd()
+    frames = [*crowd.frames(4), *crowd.frames(3, speed=50)]
+    lit = [(image * LIGHTS[light](index)).clip(0, 255).astype(np.uint8) for index, image in enumerate(frames)]
+    (event,), _, _ = watch(lit, model)
+    assert event.start == pytest.approx(4.3, abs=0.5)
+
+
+def test_fast_motion_over_most_of_the_picture_is_no_cut(model):
+    calm = list(Crowd().frames(1))
+    stampede = [image.copy() for image in Crowd().frames(2)]
+    for index, image in enumerate(stampede):
+        image[40:200] = np.roll(texture(320, 160, 7), 7 * index, axis=1)
+    (event,), _, _ = watch(calm + stampede, model)
+    assert event.start < 2
+
+
+def test_a_second_incident_is_a_new_event_while_the_first_goes_on(model):
+    frames = list(Crowd(count=0).frames(9))
+    for index, image in enumerate(frames):
+        x = 35 + 7 * abs(index % 16 - 8)
+        image[50:90, x : x + 20] = texture(20, 40, 3)
+        if index >= 60:
+            image[180:220, x + 200 : x + 220] = texture(20, 40, 2)
+    first, second = sorted(watch(frames, model)[0], key=lambda event: event.start)
+    assert (first.start < 1, first.end > 8, second.start) == (True, True, pytest.approx(6.3, abs=0.5))
+
+
+def test_the_backlog_of_a_stalled_stream_is_no_alert(model):
+    """For three seconds nothing comes, and then it all comes at four times its speed."""
+    times = np.cumsum([0.1] * 30 + [3] + [0.025] * 39 + [0.1] * 20).tolist()
+    assert watch(Crowd().frames(9), model, times=times)[0] == []
+
+
 def test_with_no_model_the_start_is_learned_and_named():
     crowd = Crowd()
     (event,), notes, scores = watch([*crowd.frames(12), *crowd.frames(2, speed=70)], None)
@@ -187,7 +233,7 @@ def test_a_saved_model_scores_as_before(model, tmp_path):
 
 
 def test_a_newer_or_foreign_file_is_refused(tmp_path):
-    save_file({}, tmp_path / "newer", {"sitewatch-motion": json.dumps({"version": 2})})
+    save_file({}, tmp_path / "newer", {"sitewatch-motion": json.dumps({"version": 3})})
     (tmp_path / "foreign").write_text("not a motion file")
     for name, cause in (("newer", "newer Sitewatch"), ("foreign", "not a motion file"), ("absent", "no such")):
         with pytest.raises(SettingsError, match=cause):

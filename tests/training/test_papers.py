@@ -14,7 +14,7 @@ from sitewatch.training.batches import Batches
 from sitewatch.training.corpus import read_corpus
 from sitewatch.training.process_group import ProcessGroup
 from sitewatch.training.recipe import read_recipe
-from sitewatch.training.trainer import Trainer, rate_share
+from sitewatch.training.trainer import Trainer, scheduler_for
 
 CPU = torch.device("cpu")
 
@@ -66,7 +66,8 @@ def test_each_switch_learns(tmp_path, changes):
 
 
 def test_step_decay_falls_in_ten_steps_to_the_final_rate():
-    rates = sorted({round(rate_share(step, 1000, 0.01, "step"), 6) for step in range(50, 1000)})
+    scheduler = scheduler_for(torch.optim.SGD([torch.zeros(1)], lr=1), 1000, 0.01, "step")
+    rates = sorted({round(scheduler.lr_lambdas[0](step), 6) for step in range(50, 1000)})
     assert (len(rates), rates[0], rates[-1]) == (10, 0.01, 1)
 
 

@@ -64,7 +64,7 @@ def ann(stranger, cli, results):
 
 def test_nothing_but_health_and_the_login_form_is_open(stranger, ann):
     api = [(method, path) for path, methods in stranger.app.openapi()["paths"].items() for method in methods]
-    pages = ["/", "/events/1", "/live", "/cameras/1", "/trends", "/log", "/docs", "/account", "/login"]
+    pages = ["/", "/events/1", "/live", "/cameras/1", "/trends", "/learning", "/log", "/docs", "/account", "/login"]
     calls = [*api, *(("get", path) for path in [*pages, "/openapi.json", "/static/api.js"]), ("post", "/account")]
     for headers in ({}, {"Authorization": "Bearer wrong"}):
         replies = {call: stranger.request(call[0], re.sub(r"{\w+}", "1", call[1]), headers=headers) for call in calls}
@@ -241,13 +241,16 @@ def test_a_blurred_export_blurs_the_top_of_every_box_on_every_frame(ann):
 
 
 def test_verdicts_become_a_data_set_with_dismissals_as_hard_negatives(ann, store, street, tmp_path):
-    assert "has been confirmed or dismissed yet" in ann.get("/api/dataset").json()["detail"]
+    add_event(store, kind="drink", verdict="confirmed", picture=jpeg(street[0]), box=[100, 100, 200, 400])
+    refusal = ann.get("/api/dataset").json()["detail"]
+    assert "too few verdicts to validate a model" in refusal
+    assert "drink has 1 and 0" in refusal
     for kind, verdict in [
         ("phone", "confirmed"),
         ("phone", "dismissed"),
         ("smoke", "dismissed"),
         ("drink", "unreviewed"),
-    ] * 5:
+    ] * 25:
         add_event(store, kind=kind, verdict=verdict, picture=jpeg(street[0]), box=[100, 100, 200, 400])
     (tmp_path / "verdicts.zip").write_bytes(ann.get("/api/dataset").content)
     shutil.unpack_archive(tmp_path / "verdicts.zip", tmp_path / "verdicts")
@@ -255,9 +258,34 @@ def test_verdicts_become_a_data_set_with_dismissals_as_hard_negatives(ann, store
     corpus = read_corpus(recipe)
     said = sorted(str(example.truth.presence.tolist()) for example in corpus.train + corpus.val)
     assert recipe.classes == ("drink", "face", "phone", "smoke")
-    assert said == ["[nan, nan, 0.0, nan]"] * 5 + ["[nan, nan, 1.0, nan]"] * 5 + ["[nan, nan, nan, 0.0]"] * 5
+    assert said == [
+        "[1.0, nan, nan, nan]",
+        *["[nan, nan, 0.0, nan]"] * 25,
+        *["[nan, nan, 1.0, nan]"] * 25,
+        *["[nan, nan, nan, 0.0]"] * 25,
+    ]
     assert corpus.train[0].size == (164, 181)
     start_from(recipe.start_from, recipe.network.build(4), recipe.classes)
+
+
+def test_what_is_learned_from_a_dismissal_is_shown_and_can_be_undone(ann, store):
+    alike = {"kind": "phone", "score": 0.5, "threshold": 0.4, "vector": np.eye(768)[0], "camera": "yard"}
+    dismissed = add_event(store, **alike)
+    ann.patch(f"/api/events/{dismissed.id}", json={"verdict": "dismissed"})
+    silenced = add_event(store, **alike)
+    listed = (ann.get(f"/api/events?kind=phone{more}").json()["events"] for more in ("", "&silenced=true"))
+    assert [[event["id"] for event in events] for events in listed] == [[dismissed.id], [silenced.id]]
+    assert "1 dismissed, 0 confirmed" in ann.get("/learning").text
+    (correction,) = ann.get("/api/corrections").json()
+    assert ann.delete(f"/api/corrections/{correction['id']}").json()["state"] == "undone"
+    assert not add_event(store, **alike).silenced
+
+    ann.patch(f"/api/events/{silenced.id}", json={"verdict": "confirmed"})
+    replies = [
+        ann.post("/api/corrections", json={"camera": camera, "kind": "phone", "threshold": threshold})
+        for camera, threshold in (("yard", 0.6), ("yard", 0.45), ("nowhere", 0.45))
+    ]
+    assert [reply.status_code for reply in replies] == [409, 201, 404]
 
 
 def test_commands_that_need_a_store_do_not_invent_one(cli):

@@ -11,13 +11,16 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from sitewatch.analysis.analyzers import Analyzer, TrackedFrame
 from sitewatch.analysis.analyzers.behaviours import BehaviourAnalyzer
+from sitewatch.analysis.analyzers.life import LifeAnalyzer
 from sitewatch.analysis.analyzers.motion import MotionAnalyzer
 from sitewatch.analysis.analyzers.objects import ObjectAnalyzer
+from sitewatch.analysis.analyzers.person import PersonAnalyzer
 from sitewatch.analysis.analyzers.tamper import TamperAnalyzer, fault_signal
 from sitewatch.analysis.detection import DetectedPeople, DetectionStage
 from sitewatch.analysis.result import FrameResult
@@ -63,8 +66,12 @@ class CameraPipeline:
         source: str,
         settings: PipelineSettings | None = None,
         duration: float | None = None,
+        motion_kept_in: Path | None = None,
     ) -> None:
-        """`source` is the name that its events carry. `duration` is that of a recording."""
+        """`source` is the name that its events carry. `duration` is that of a recording.
+
+        On a camera with no motion file, the normal motion that is learned can be kept in a file across restarts.
+        """
         settings = settings or PipelineSettings()
         normal_motion = MotionModel.read(camera.motion) if camera.motion else None
         if normal_motion and normal_motion.method != settings.motion.name:
@@ -78,14 +85,18 @@ class CameraPipeline:
 
         track_ids = itertools.count(1)
         self._rate = RateLimiter(min(settings.analysis_interval, 1 / camera.fps))
-        self._flow_meter = FlowMeter(settings.motion)
+        self._flow_meter = FlowMeter(settings.motion.flow)
         self._tracker = Tracker(settings.tracker, models.people_threshold, models.appearance.same_person, track_ids)
         self._detection = DetectionStage(models, settings, self._tracker.min_score, self.stopwatch)
         self._analyzers: list[Analyzer] = [
+            LifeAnalyzer(settings.life),
+            PersonAnalyzer(models.verifier, settings.person),
             ObjectAnalyzer(models.behaviours, settings.tracker, track_ids)
             if models.behaviours.whole_frame
             else BehaviourAnalyzer(models.behaviours, settings.behaviours),
-            MotionAnalyzer(normal_motion, settings.motion, duration, self._notes.append),
+            MotionAnalyzer(
+                normal_motion, settings.motion, models.verifier, duration, self._notes.append, motion_kept_in
+            ),
             TamperAnalyzer(settings.tamper),
         ]
         self._engine = RuleEngine(source, self.kinds, camera.rules, camera, self._notes.append)
@@ -189,13 +200,13 @@ class CameraPipeline:
                 detected = [track for time, track in sightings if time == frame.time]
             tracks = self._tracker.tracks(frame.time)
 
-        tracked = TrackedFrame(frame, self.camera, flow, tracks, detected, bodies)
         signals: dict[str, Signal] = {}
+        tracked = TrackedFrame(frame, self.camera, flow, tracks, detected, bodies, signals)
         for analyzer in self._needed_analyzers():
             with self.stopwatch(analyzer.stage):
                 signals |= analyzer.update(tracked)
         scene = Scene(frame.time, frame.size, tracks, signals, wall_clock)
-        return FrameResult(frame, scene, shed=work.shed, sightings=sightings, bodies=bodies)
+        return FrameResult(frame, scene, shed=work.shed, sightings=sightings, bodies=bodies, flow=flow)
 
     def _apply_rules(self, result: FrameResult) -> FrameResult:
         ended = self._engine.update(result.scene)

@@ -10,6 +10,7 @@ from sitewatch.core.boxes import Box, as_boxes
 from sitewatch.core.frame import Frame
 from sitewatch.core.scene import Reading, Scene
 from sitewatch.events.event import Event
+from sitewatch.motion.flow import Flow
 from sitewatch.tracking.tracker import Sighting
 
 
@@ -45,6 +46,12 @@ class FrameResult:
     """The detections that joined a track, or None if the detector did not run."""
     bodies: np.ndarray = field(default_factory=lambda: as_boxes([]), repr=False)
     """The box of everyone who may be there, tracked or not, so that they can be blurred later."""
+    flow: Flow | None = field(default=None, repr=False)
+
+    @property
+    def people_boxes(self) -> np.ndarray:
+        """The boxes of the tracks, and then all the `bodies`."""
+        return np.concatenate([as_boxes([track.box for track in self.scene.tracks]), self.bodies])
 
     @property
     def motion(self) -> Reading | None:

@@ -34,7 +34,44 @@ class DetectionSettings:
 
 @dataclass(frozen=True)
 class BehaviourSettings:
-    """How the behaviour model's time is shared among the people in view."""
+    """How the behaviour model's time is shared among the people in view. Rates are for a whole camera."""
+
+    screening_interval: float = 0.5
+    """Each person is screened once in this many seconds, while `max_screenings_per_second` allows."""
+    max_screenings_per_second: float = 4.0
+    min_checks_per_second: float = 0.4
+    """The second look's pace while nobody is near an alert."""
+    max_checks_per_second: float = 2.0
+    evidence_step: float = 0.5
+    """Each check moves a track's evidence this share of the way to that check's score."""
+    settled_checks: int = 5
+    """After this many checks in a row over a threshold, the alert is out and its person needs little more time."""
+
+
+@dataclass(frozen=True)
+class LifeSettings:
+    """When a track has shown that it is no poster or mannequin."""
+
+    seconds: float = 3.0
+    """Its box is compared with the same place this long before."""
+    min_difference: float = 0.6
+    min_share: float = 0.01
+    """This share of the box must have changed by `min_difference` times the box's own contrast."""
+    passer_margin: float = 0.25
+    """Change does not count within this many body widths of someone else."""
+    min_travel: float = 0.5
+    """In a crowd no pixel may be its own, so it is also enough that it has moved this many body heights."""
+
+
+@dataclass(frozen=True)
+class PersonSettings:
+    """When the verifier is asked whether a track is a person, and how its answer is taken."""
+
+    sure_score: float = 0.75
+    """A track that the people detector gives this score is not shown to it."""
+    min_person: float = 0.2
+    """This probability is enough, since a missed intruder is worse than a false alert."""
+    recheck_seconds: float = 2.0
 
 
 @dataclass(frozen=True)
@@ -54,6 +91,8 @@ class PipelineSettings:
     """Seconds between analysed frames, unless a camera's `fps` asks for more. Tracks are predicted in between."""
     detection: DetectionSettings = DetectionSettings()
     tracker: TrackerSettings = TRACKERS["default"]
+    life: LifeSettings = LifeSettings()
+    person: PersonSettings = PersonSettings()
     behaviours: BehaviourSettings = BehaviourSettings()
     motion: MotionSettings = METHODS["default"]
     tamper: TamperSettings = TamperSettings()

@@ -7,6 +7,8 @@ PEOPLE = _FOLDER / "people.onnx"
 PEOPLE_INT8 = _FOLDER / "people-int8.onnx"
 BEHAVIOURS = _FOLDER / "behaviours.onnx"
 APPEARANCE = _FOLDER / "appearance.onnx"
+VERIFIER = _FOLDER / "verifier.onnx"
+SENTENCES = _FOLDER / "sentences.safetensors"
 DEMO_CLIP = _FOLDER / "demo.mp4"
 DEMO_SITE = _FOLDER / "demo.yaml"
 

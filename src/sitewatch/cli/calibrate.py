@@ -15,7 +15,9 @@ def calibrate(
         list[str], typer.Argument(metavar="NORMAL_VIDEO...", help="Footage of one camera with nothing wrong in it.")
     ],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The motion file to write, for 'watch --motion'.")],
-    site: Annotated[Path | None, typer.Option(metavar="FILE", help="Applies the camera's privacy masks.")] = None,
+    site: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Applies the camera's masks and ignore areas.")
+    ] = None,
     camera: options.CameraName = None,
     motion_method: options.Method = options.MotionMethod.default,
     fps: options.Fps = 25,
@@ -24,11 +26,12 @@ def calibrate(
     """Learn one camera's normal motion."""
     from sitewatch.analysis.calibration import Calibration
     from sitewatch.config.site import Site
+    from sitewatch.inference.pool import ModelChoice, ModelPool, share_cores_between_stages
     from sitewatch.runs.folders import holds_results
     from sitewatch.video.source import find_sources
 
     options.prepare_output(out)
-    settings = Site.load(site, camera) if site else None
+    settings = Site.load(site, camera if site else None)
     sources = []
     faults = []
     for video in videos:
@@ -36,12 +39,13 @@ def calibrate(
             sources += find_sources(video, fps, skipping=holds_results)
         except InputError as error:
             faults.append(str(error))
-    calibration = Calibration(motion_method.value, len(sources), seconds)
+    share_cores_between_stages()
+    models = ModelPool(ModelChoice(settings.models.people, second_look=False))
+    calibration = Calibration(motion_method.value, models, len(sources), seconds)
     with progress_bars() as report:
         for source in sources:
             try:
-                masks = settings.camera(settings.camera_id_of(source)).masks if settings else {}
-                calibration.add(source, masks.values(), report)
+                calibration.add(source, settings.camera(settings.camera_id_of(source)), report)
             except InputError as error:
                 faults.append(str(error))
     for fault in faults:

@@ -21,17 +21,12 @@ def label(
     min_score: Annotated[float | None, typer.Option(min=0.001, max=1, help="Replaces the model's thresholds.")] = None,
 ) -> None:
     """Pre-label pictures or video, and merge with a person's boxes."""
-    from sitewatch.datasets.labelling import Labelling
+    from sitewatch.datasets.labelling import Labelling, pictures_and_videos
     from sitewatch.datasets.writing import require_new
-    from sitewatch.files.images import IMAGE_SUFFIXES, files_under
-    from sitewatch.video.source import VIDEO_SUFFIXES, find_sources
+    from sitewatch.files.images import IMAGE_SUFFIXES
 
     require_new(out)
-    paths = [
-        path
-        for given in inputs
-        for path in (given.is_dir() and files_under(given, IMAGE_SUFFIXES | VIDEO_SUFFIXES)) or [given]
-    ]
+    paths = pictures_and_videos(inputs)
     pictures = {path.parent for path in paths if path.suffix.lower() in IMAGE_SUFFIXES}
     drawn = options.read_dataset(labels, pictures.pop() if len(pictures) == 1 else None) if labels else None
     job = Labelling(options.any_detector(model), classes or [], min_score, drawn, out)
@@ -40,10 +35,7 @@ def label(
         with progress_bars() as report:
             for count, path in enumerate(paths, start=1):
                 try:
-                    if path.suffix.lower() in IMAGE_SUFFIXES:
-                        job.add_picture(path)
-                    else:
-                        job.add_video(find_sources(path)[0], every, report)
+                    job.add(path, every, report)
                 except InputError as error:
                     complain(str(error))
                     failed = True

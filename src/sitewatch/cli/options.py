@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from sitewatch.inference.named_detector import NamedDetector
     from sitewatch.store.database import Store
 
-HUB_THRESHOLD = 0.7
 MOST_LINES = 5
 
 
@@ -93,14 +92,14 @@ def read_dataset(labels: Path, images: Path | None, split: str | None = None) ->
 
 
 def any_detector(name: str) -> "NamedDetector":
-    from sitewatch.inference.named_detector import NamedDetector, load_detector
+    from sitewatch.inference.named_detector import load_detector
 
     if not re.fullmatch(r"[\w-]+/[\w.-]+", name) or name.lower().endswith((".onnx", ".pt")) or Path(name).is_file():
         return load_detector(name)
     with needing_extra("train"):
-        from sitewatch.networks.hub import HubDetector
-    detector = HubDetector(name)
-    return NamedDetector(name, detector.classes, [HUB_THRESHOLD] * len(detector.classes), detector)
+        from sitewatch.inference.hub_detector import load_hub_detector
+
+        return load_hub_detector(name)
 
 
 def backend_on(device: str) -> "Backend | None":

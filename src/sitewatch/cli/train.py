@@ -48,18 +48,24 @@ def train(
         from sitewatch.training.appearance import train_appearance
         from sitewatch.training.fine_tuning import fine_tuning
         from sitewatch.training.process_group import ProcessGroup
-        from sitewatch.training.recipe import AppearanceRecipe, Recipe, read_recipe
+        from sitewatch.training.recipe import AppearanceRecipe, Recipe, VerifierRecipe, read_recipe
         from sitewatch.training.run import BEST_FILE, Run
 
     if (classes or images or size) and not start:
         raise SettingsError("--class, --images and --size go with --from; a recipe names its own")
     if data and start:
         raise SettingsError("--data goes with a recipe; with --from, give the path of the labels")
-    settings: Recipe | AppearanceRecipe
+    settings: Recipe | AppearanceRecipe | VerifierRecipe
     if start:
         settings = fine_tuning(assets.named(start), recipe, images, classes or (), out.resolve().name, size)
     else:
         settings = read_recipe(recipe, data)
+    if isinstance(settings, VerifierRecipe):
+        with options.needing_extra("train"):
+            from sitewatch.training.verifier import make_verifier
+        make_verifier(settings, out)
+        say(f"The verifier's files are in {out}")
+        return
     group = ProcessGroup(_prepared(device, threads))
     if export_to:
         options.prepare_output(export_to)
@@ -68,9 +74,9 @@ def train(
             Run(settings.lasting(epochs), out, group.device, report).train()
         elif epochs:
             raise SettingsError("an appearance recipe counts steps, not epochs")
-        elif group.leads:
+        elif group.is_main:
             train_appearance(settings, out, group.device, report)
-    if group.leads:
+    if group.is_main:
         say(f"The best model is {out / BEST_FILE}")
         if export_to:
             export(out, export_to)

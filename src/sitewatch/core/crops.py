@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sitewatch.core.boxes import Size, clip, sides
+from sitewatch.core.boxes import Size, centres, clip, sides
 
 MARGIN = 0.12
 
@@ -20,6 +20,13 @@ def upper_bodies(people: np.ndarray, size: Size) -> np.ndarray:
     margin = MARGIN * np.minimum(width, height)
     windows = [middle - width / 2 - margin, top - margin / 2, middle + width / 2 + margin, top + height + margin / 2]
     return clip(np.stack(windows, axis=1).round(), size)
+
+
+def square_round(box: np.ndarray, size: Size, least: float = 0, margin: float = 0.1) -> np.ndarray:
+    """Gives a square window that holds a box and a margin. It is moved, not cut, to lie within the picture."""
+    side = np.minimum(max(least, (1 + 2 * margin) * sides(box).max()), size)
+    corner = (centres(box) - side / 2).clip(0, size - side)
+    return np.concatenate([corner, corner + side]).round()
 
 
 def cut(image: np.ndarray, window: np.ndarray) -> np.ndarray:

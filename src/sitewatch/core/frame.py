@@ -29,6 +29,8 @@ class Frame:
     """When it was taken, if that is known."""
     late: bool = False
     """Whether it had to wait because the analysis is behind a live camera."""
+    predecessor: "Frame | None" = field(default=None, repr=False)
+    """A frame from just before, which was itself skipped. With it, motion can be measured at any rate of analysis."""
 
     @cached_property
     def image(self) -> np.ndarray:

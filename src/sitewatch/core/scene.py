@@ -10,6 +10,9 @@ from pydantic import Field
 from sitewatch.core.boxes import Box, Size
 
 Scope = Literal["local", "global"]
+LIFE = "life"
+PERSON = "person"
+"""Two signals that list the tracks which no rule counts: those that have never moved, and those that are no person."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,8 @@ class Reading:
     """The people involved in a reading of the whole frame."""
     heat: Annotated[Any, Field(exclude=True)] = field(default=None, repr=False, compare=False)
     """A small array over the picture, of score against threshold. It is drawn, but never stored."""
+    vector: Annotated[Any, Field(exclude=True)] = field(default=None, repr=False, compare=False)
+    """The verifier's vector of what was measured. Only events keep it."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,10 @@ class Scene:
 
     def signal(self, name: str) -> Signal:
         return self.signals.get(name, Signal())
+
+    @property
+    def doubted_ids(self) -> set[int | None]:
+        return {reading.track_id for name in (LIFE, PERSON) for reading in self.signal(name).readings}
 
     def utc_at(self, time: float) -> datetime:
         """Converts another time of the same source to UTC, counting back from this scene."""

@@ -19,7 +19,7 @@ from sitewatch.datasets.formats.csv import write_csv_labels
 from sitewatch.datasets.formats.voc import write_voc
 from sitewatch.datasets.merging import Disagreement, merge
 from sitewatch.files.atomic import free_name
-from sitewatch.files.images import jpeg, read_image
+from sitewatch.files.images import IMAGE_SUFFIXES, files_under, jpeg, read_image
 from sitewatch.files.tables import EXCEL_UTF8, csv_line
 from sitewatch.inference.appearance import load_appearance
 from sitewatch.inference.named_detector import NamedDetector
@@ -28,10 +28,16 @@ from sitewatch.system.rate_limiter import RateLimiter
 from sitewatch.tracking.settings import TRACKERS
 from sitewatch.tracking.tracker import Tracker
 from sitewatch.video.reader import Reader
-from sitewatch.video.source import Source
+from sitewatch.video.source import VIDEO_SUFFIXES, Source, find_sources
 
 TRACKING_SECONDS = 0.2
 """People are followed this often, however seldom a frame is kept."""
+
+
+def pictures_and_videos(inputs: Sequence[Path]) -> list[Path]:
+    """An empty folder stays in the list, to be reported as any other bad input is."""
+    suffixes = IMAGE_SUFFIXES | VIDEO_SUFFIXES
+    return [path for given in inputs for path in (given.is_dir() and files_under(given, suffixes)) or [given]]
 
 
 class Labelling:
@@ -69,7 +75,14 @@ class Labelling:
         """How many of the person's pictures were not among those given."""
         return len(self._unmet)
 
-    def add_picture(self, path: Path) -> None:
+    def add(self, path: Path, every: float, report: Report) -> None:
+        """Labels a picture, or a frame of a video `every` so many seconds."""
+        if path.suffix.lower() in IMAGE_SUFFIXES:
+            self._add_picture(path)
+        else:
+            self._add_video(find_sources(path)[0], every, report)
+
+    def _add_picture(self, path: Path) -> None:
         image = read_image(path)
         found = self._found(image)
         labels = self._labels(found, [next(self._ids) if self._is_person[index] else None for index in found.classes])
@@ -77,8 +90,7 @@ class Labelling:
         shutil.copyfile(path, target)
         self._keep(path.resolve(), Sample(target, size_of(image), labels))
 
-    def add_video(self, source: Source, every: float, report: Report) -> None:
-        """Keeps a frame `every` so many seconds, named by its number."""
+    def _add_video(self, source: Source, every: float, report: Report) -> None:
         appearance = load_appearance(None)
         following = RateLimiter(TRACKING_SECONDS)
         keeping = RateLimiter(every)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from sitewatch.core.scene import Scene
+from sitewatch.core.scene import LIFE, PERSON, Scene
 from sitewatch.events.engine import RuleEngine
 from sitewatch.events.event import Event
 from sitewatch.events.rule import Rule
@@ -15,7 +15,7 @@ def replay(run: StoredRun, thresholds: Mapping[str, float], factors: Sequence[fl
 
     `thresholds` are by kind, and take the place of those of the rules and the models, as `threshold` in a rule does.
     """
-    replayable = {rule.kind for rule in run.rules if run.has_tracks or run.kinds[rule.kind].needs}
+    replayable = {rule.kind for rule in run.rules if run.has_tracks or run.kinds[rule.kind].needs - {LIFE, PERSON}}
     rules = [rule for rule in run.rules if rule.kind in replayable]
     engines = [
         RuleEngine(run.facts.source, run.kinds, [_scaled_rule(rule, thresholds, factor) for rule in rules], run.regions)

@@ -77,7 +77,7 @@ class RuleEngine:
     def update(self, scene: Scene) -> list[Event]:
         """Takes in a scene, and returns the events that are now over."""
         interval = self._measure_interval(scene.time)
-        scene = self._regions.without_ignored(scene)
+        scene = self._regions.counted(scene)
         for state in self._states.values():
             debounce = state.debounce
             self._end(state, [k for k, each in state.episodes.items() if each.is_over(scene.time, debounce, interval)])
@@ -191,4 +191,5 @@ class RuleEngine:
             severity=rule.severity,
             threshold=episode.best.threshold,
             details=dict.fromkeys(DETAILS) | dict(episode.best.details),
+            vector=episode.vector,
         )

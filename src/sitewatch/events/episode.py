@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from sitewatch.core.boxes import Box
 from sitewatch.core.scene import Scope
 from sitewatch.events.event import Detail
@@ -52,6 +54,7 @@ class Observation:
     details: Mapping[str, Detail] = field(default_factory=dict)
     occurrence: int = 0
     """A new number starts a new episode at once, though the last one on this track is still open."""
+    vector: np.ndarray | None = field(default=None, repr=False, compare=False)
 
 
 class Episode:
@@ -63,6 +66,7 @@ class Episode:
         self.start = self.end = self.peak = self.raised = time
         self.best = self.latest = first
         self.track_ids: set[int] = set()
+        self._vector_sum: np.ndarray | None = None
         self._count = self._positives = self._global = 0
 
     @property
@@ -77,6 +81,10 @@ class Episode:
     def scope(self) -> Scope | None:
         return self.best.scope and ("global" if self._global >= GLOBAL_SHARE * self._positives else "local")
 
+    @property
+    def vector(self) -> np.ndarray | None:
+        return None if self._vector_sum is None else self._vector_sum / np.linalg.norm(self._vector_sum)
+
     def add(self, time: float, observation: Observation) -> None:
         self._count += 1
         if not observation.positive:
@@ -84,6 +92,8 @@ class Episode:
         self.end = time
         self.latest = observation
         self._positives += 1
+        if (vector := observation.vector) is not None:
+            self._vector_sum = vector if self._vector_sum is None else self._vector_sum + vector
         self._global += observation.scope == "global"
         self.track_ids.update(observation.track_ids, [observation.track_id] if observation.track_id else [])
         # An event's picture is taken at its peak, and none can be taken before it is raised.

@@ -39,6 +39,8 @@ class Event:
     """What its score had to reach."""
     details: Mapping[str, Detail] = field(default_factory=dict, hash=False)
     """The fields that only some kinds fill, such as `direction`. Each can also be read as an attribute."""
+    vector: Any = field(default=None, repr=False, compare=False)
+    """For a behaviour, the mean of the verifier's vectors of it, at unit length. Verdicts are learned from this."""
 
     def __getattr__(self, name: str) -> Any:
         try:
@@ -48,4 +50,6 @@ class Event:
 
     def as_record(self) -> dict[str, Any]:
         """Gives all the fields side by side, as the output files have them."""
-        return {name: value for name, value in vars(self).items() if name != "details"} | dict(self.details)
+        return {name: value for name, value in vars(self).items() if name not in ("details", "vector")} | dict(
+            self.details
+        )

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
-from sitewatch.core.scene import Scene, Track
+from sitewatch.core.scene import LIFE, PERSON, Scene, Track
 from sitewatch.events.episode import Debounce, Episode, Observation
 from sitewatch.events.regions import Regions
 from sitewatch.events.rule import Rule
@@ -25,8 +25,8 @@ class EventKind(ABC, Generic[R]):
     Params: ClassVar[type[Rule]] = Rule
     """Validates its rules, and builds their form on the review page."""
     debounce: ClassVar[Debounce]
-    needs: ClassVar[frozenset[str]] = frozenset()
-    """The signals that it reads. Their analyzers run only while some rule needs them."""
+    needs: ClassVar[frozenset[str]] = frozenset({LIFE, PERSON})
+    """The signals that it depends on. Their analyzers run only while some rule needs them."""
     details: ClassVar[Mapping[str, str]] = {}
     """The fields that it adds to its events, each with its meaning."""
     drawn_as: ClassVar[Literal["zone", "line"] | None] = "zone"

@@ -33,13 +33,17 @@ class Regions(Settings):
             for area in self.ignore.values()
         )
 
-    def without_ignored(self, scene: Scene) -> Scene:
-        """Leaves out the ignored people and their readings. Motion there is left out as it is measured."""
-        if not self.ignore:
+    def counted(self, scene: Scene) -> Scene:
+        """Leaves out the ignored and the doubted tracks, and their readings. Motion is ignored as it is measured."""
+        doubted = scene.doubted_ids
+        if not self.ignore and not doubted:
             return scene
-        signals = {}
-        for name, signal in scene.signals.items():
-            kept = (r for r in signal.readings if not (r.track_id and r.box and self.ignores(r.box, scene.size)))
-            signals[name] = replace(signal, readings=tuple(kept))
-        tracks = tuple(track for track in scene.tracks if not self.ignores(track.box, scene.size))
-        return replace(scene, tracks=tracks, signals=signals)
+
+        def counts(track_id: int | None, box: Box | None) -> bool:
+            return not (track_id and (track_id in doubted or (box and self.ignores(box, scene.size))))
+
+        signals = {
+            name: replace(signal, readings=tuple(each for each in signal.readings if counts(each.track_id, each.box)))
+            for name, signal in scene.signals.items()
+        }
+        return replace(scene, tracks=tuple(each for each in scene.tracks if counts(each.id, each.box)), signals=signals)

@@ -35,4 +35,4 @@ def people_of(result: FrameResult, shown: Size) -> People:
     """Lists everyone who may be in a result's frame, when that is shown at this size."""
     tracks = result.scene.tracks
     ids = [track.id for track in tracks] + [0] * len(result.bodies)
-    return people_in(ids, [*(track.box for track in tracks), *result.bodies.tolist()], result.scene.size, shown)
+    return people_in(ids, result.people_boxes, result.scene.size, shown)

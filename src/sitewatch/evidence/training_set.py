@@ -21,6 +21,8 @@ from sitewatch.store.schema import StoredEvent
 
 MOST_EXAMPLES = 20_000
 """Of each kind and verdict, the newest."""
+MIN_EXAMPLES = 25
+"""Of each verdict, for some kind. With fewer, the fifth that is set aside could not show whether a model is better."""
 _VERDICTS: tuple[Verdict, ...] = ("confirmed", "dismissed")
 
 
@@ -35,21 +37,27 @@ def export_dataset(store: Store, model: Path, out: IO[bytes]) -> str:
         image = read_image(plain)
         return jpeg(cut(image, upper_bodies(as_boxes([event.box]), size_of(image))[0]))
 
+    def reviewed(kind: str, verdict: Verdict) -> list[StoredEvent]:
+        found = search.find(store, search.Filter(kind=kind, verdict=verdict), MOST_EXAMPLES)
+        return [event for event in found if event.shot and event.box]
+
+    events = {kind: {verdict: reviewed(kind, verdict) for verdict in _VERDICTS} for kind in behaviours}
+    if not any(min(map(len, each.values())) >= MIN_EXAMPLES for each in events.values()):
+        counts = (f"{kind} has {len(each['confirmed'])} and {len(each['dismissed'])}" for kind, each in events.items())
+        raise InputError(
+            f"there are too few verdicts to validate a model: one behaviour needs {MIN_EXAMPLES} confirmed and "
+            f"{MIN_EXAMPLES} dismissed events with pictures, and {', '.join(counts)}"
+        )
+
     def files() -> Iterator[tuple[str, bytes | Path]]:
         sources: list[dict[str, Any]] = []
-        for number, kind in enumerate(behaviours):
+        for number, (kind, by_verdict) in enumerate(events.items()):
             folder = kind if kind.isalnum() else f"class-{number}"
-            found = set()
-            for verdict in _VERDICTS:
-                for event in search.find(store, search.Filter(kind=kind, verdict=verdict), MOST_EXAMPLES):
-                    if event.shot and event.box:
-                        found.add(verdict)
-                        yield f"{folder}/{verdict}/event-{event.id}.jpg", example(event)
-            if found:
-                meaning = {"classes": {"confirmed": kind}} if "confirmed" in found else {"absent": [kind]}
+            for verdict, found in by_verdict.items():
+                yield from ((f"{folder}/{verdict}/event-{event.id}.jpg", example(event)) for event in found)
+            if any(by_verdict.values()):
+                meaning = {"classes": {"confirmed": kind}} if by_verdict["confirmed"] else {"absent": [kind]}
                 sources.append({"labels": folder, **meaning, "credit": "The site's reviewed events"})
-        if not sources:
-            raise InputError(f"no {', '.join(behaviours)} event with a picture has been confirmed or dismissed yet")
         recipe = {
             "name": f"{card.name}-site",
             "network": card.network,
@@ -57,6 +65,7 @@ def export_dataset(store: Store, model: Path, out: IO[bytes]) -> str:
             "classes": list(card.classes),
             "input": card.input.model_dump(),
             "train": sources,
+            "verifier": card.verified,
             "holdout": 0.2,
             "augment": {"mosaic": 0, "zoom": [0.8, 1.3]},
             "schedule": {"epochs": 10, "rate": 0.0002},

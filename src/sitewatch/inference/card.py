@@ -13,7 +13,7 @@ from sitewatch.core.settings import Settings, validated
 
 CARD_KEY = "sitewatch"
 """The metadata entry of an ONNX or safetensors file that holds the card as JSON."""
-CARD_VERSION = 1
+CARD_VERSION = 2
 
 
 class ModelInput(Settings):
@@ -53,6 +53,8 @@ class ModelCard(Settings):
     thresholds: dict[str, float]
     """Per class, the score from which a detection is believed. For appearance, the distance that parts two people."""
     second_look: SecondLook | None = None
+    verified: bool = False
+    """Whether the shipped verifier is the second look, for the classes that it knows."""
     quantised: bool = False
     network: dict[str, Any] = {}
     anchors: tuple[tuple[float, float], ...] = ()

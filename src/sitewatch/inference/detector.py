@@ -51,11 +51,11 @@ class CardDetector:
         letterbox = self._input.letterbox(size_of(image))
         return self._network(letterbox.canvas)(letterbox.apply(image)[None])[0][self._fields].T, letterbox
 
-    def best_scores(self, crops: Sequence[np.ndarray]) -> np.ndarray:
-        """Per crop and class. A model of crops has one canvas for them all, so they go in as one stack."""
+    def rows_of_crops(self, crops: Sequence[np.ndarray]) -> list[tuple[np.ndarray, Letterbox]]:
+        """A model of crops has one canvas for them all, so they go in as one stack."""
         letterboxes = [self._input.letterbox(size_of(crop)) for crop in crops]
         stack = np.stack([letterbox.apply(crop) for letterbox, crop in zip(letterboxes, crops, strict=True)])
-        return self._network(letterboxes[0].canvas)(stack)[:, 4:].max(2)
+        return list(zip(self._network(letterboxes[0].canvas)(stack).transpose(0, 2, 1), letterboxes, strict=True))
 
     def _network(self, canvas: Size) -> Network:
         with self._compiling:

@@ -11,6 +11,7 @@ from sitewatch.inference.appearance import Appearance, load_appearance
 from sitewatch.inference.behaviours import BehaviourModel
 from sitewatch.inference.model_file import Backend, integers_are_faster, limit_threads
 from sitewatch.inference.people import load_people
+from sitewatch.inference.verifier import Verifier, shipped_verifier
 from sitewatch.system.machine import share_heap, usable_cores
 
 
@@ -41,6 +42,10 @@ class ModelPool:
         if video:
             _ = self.appearance  # A wrong file must be refused before any work.
 
+    @property
+    def verifier(self) -> Verifier | None:
+        return shipped_verifier() if self.choice.second_look else None
+
     @cached_property
     def appearance(self) -> Appearance:
         return load_appearance(self.choice.appearance, self.choice.backend)
@@ -52,6 +57,7 @@ class ModelPool:
             "people": self.people.sha256,
             "behaviours": self.behaviours.sha256,
             "appearance": self.appearance.sha256,
+            "verifier": self.verifier.sha256 if self.verifier else None,
         }
 
 

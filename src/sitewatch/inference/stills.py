@@ -1,5 +1,6 @@
 """People and behaviours in one still picture."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +19,7 @@ class Person:
     box: Box
     score: float
     behaviours: dict[str, float] | None
-    """None if the person is too small, or too unsure a box, to classify."""
+    """None if the person is too small or too doubtful to classify, or shows no head or hands."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def examine(image: np.ndarray, models: ModelPool, min_score: float | None = None
     judged = np.flatnonzero(confident & large_enough(people.boxes)).tolist()
     least = LEAST_OBJECT_SCORE if min_score is None else min_score
 
-    scores: dict[int, dict[str, float]] = {}
+    scores: dict[int, Mapping[str, float] | None] = {}
     results: list[CropScores] = []
     if model.whole_frame:
         results = [model.classify(image, None, min(least, LEAST_OBJECT_SCORE))]
@@ -59,7 +60,8 @@ def examine(image: np.ndarray, models: ModelPool, min_score: float | None = None
         results = [model.classify(image, None, least)]
 
     objects = model.believed(Detections.join([each.objects for each in results]).suppressed(), min_score)
-    highest = {name: max(each.scores[name] for each in results) for name in model.behaviours if results}
+    judged_crops = [each.scores for each in results if each.scores]
+    highest = {name: max(each[name] for each in judged_crops) for name in model.behaviours if judged_crops}
     return Still(
         [
             Person(as_box(box), round(float(score), 4), _rounded(scores.get(row)))
@@ -85,5 +87,5 @@ def _held(objects: Detections, person: np.ndarray, models: ModelPool) -> dict[st
     }
 
 
-def _rounded(scores: dict[str, float] | None) -> dict[str, float] | None:
+def _rounded(scores: Mapping[str, float] | None) -> dict[str, float] | None:
     return {name: round(score, 5) for name, score in scores.items()} if scores else None

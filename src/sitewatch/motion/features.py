@@ -2,11 +2,13 @@
 
 from collections import deque
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
+from sitewatch.core.boxes import Size, size_of
+from sitewatch.core.crops import cut
 from sitewatch.core.shapes import Polygon, black_out
 from sitewatch.motion.flow import CELL, Flow
 from sitewatch.motion.settings import MotionSettings
@@ -17,6 +19,10 @@ _ANGLES = np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS
 HEADINGS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1).astype(np.float32)
 PAPER_STEP = 0.1
 """Seconds. The paper's speeds are pixels a frame, and are taken to mean frames this far apart."""
+BODY_MARGIN = 3
+"""Pixels of the working size by which a person's movement may reach beyond their box."""
+FULL_CELL = 1 / 3
+"""A thing that covers this share of a cell counts as filling it."""
 
 
 @dataclass(frozen=True)
@@ -24,27 +30,77 @@ class MotionSample:
     """One frame's movement, as the model of normal takes it."""
 
     time: float
-    velocity: np.ndarray | None
-    features: np.ndarray | None
-    """Shaped (rows, columns, directions). Both are None while the picture is disturbed."""
     view: np.ndarray
     """What the camera is pointed at, for `same_view`."""
+    heights: np.ndarray
+    """For each cell, the height in working pixels of the tallest person on or beside it."""
+    velocity: np.ndarray | None = None
+    features: np.ndarray | None = None
+    """Shaped (rows, columns, directions). Both are None while the picture is disturbed."""
+    non_person: np.ndarray | float = 0.0
+    """For each cell, from 0 to 1, how much of it is movement outside every person's box."""
+    camera_moved: bool = False
 
 
 class FeatureMapper:
     def __init__(self, settings: MotionSettings) -> None:
-        self._features = directed_speeds if settings.relative else influence_map
+        self._settings = settings
         self._maps: deque[np.ndarray] = deque(maxlen=settings.averaged_maps)
+        self._latest: MotionSample | None = None
 
-    def sample(self, flow: Flow, ignored: Collection[Polygon] = ()) -> MotionSample:
-        """Movement in the `ignored` areas is left out."""
+    def sample(self, flow: Flow, people: np.ndarray, size: Size, ignored: Collection[Polygon] = ()) -> MotionSample:
+        """`people` are boxes in a picture of this `size`. Movement in the `ignored` areas is left out."""
+        boxes = people * np.divide(size_of(flow.grey) * 2, size * 2)
+        grid = tuple(side // CELL for side in flow.grey.shape)
+        sample = MotionSample(flow.time, edges(flow.thumbnail), _heights(boxes, grid), camera_moved=any(flow.shift))
         if flow.velocity is None:
             self._maps.clear()
-            return MotionSample(flow.time, None, None, edges(flow.thumbnail))
-        velocity = black_out(flow.velocity.copy(), ignored) if ignored else flow.velocity
-        still = np.zeros((*np.floor_divide(velocity.shape[:2], CELL), DIRECTIONS), np.float32)
-        self._maps.append(self._features(velocity) if velocity.any() else still)
-        return MotionSample(flow.time, velocity, np.mean(self._maps, axis=0), edges(flow.thumbnail))
+        else:
+            velocity = black_out(flow.velocity.copy(), ignored) if ignored else flow.velocity
+            features = np.zeros((*grid, DIRECTIONS), np.float32)
+            if (moving := _moving(velocity)).any():
+                velocity = self._along_paths(velocity, moving, flow.time)
+                features = directed_speeds(velocity) if self._settings.relative else influence_map(velocity)
+                sample = replace(sample, non_person=_outside(boxes, moving))
+            self._maps.append(features)
+            sample = replace(sample, velocity=velocity, features=np.mean(self._maps, axis=0))
+        self._latest = sample
+        return sample
+
+    def _along_paths(self, velocity: np.ndarray, moving: np.ndarray, time: float) -> np.ndarray:
+        """Averages each moving pixel's velocity with the one that it had where it came from."""
+        latest = self._latest
+        if not self._settings.velocity_lag or not latest or latest.velocity is None:
+            return velocity
+        seconds = time - latest.time
+        rows, columns = np.divmod(np.flatnonzero(moving), moving.shape[1])
+        own = velocity[rows, columns]
+        x, y = (np.column_stack([columns, rows]) - own * seconds).round().astype(int).T
+        earlier = latest.velocity[y.clip(0, moving.shape[0] - 1), x.clip(0, moving.shape[1] - 1)]
+        share = np.exp(-seconds / self._settings.velocity_lag) * _moving(earlier)[:, None]
+        smoothed = np.zeros_like(velocity)
+        smoothed[rows, columns] = own + share * (earlier - own)
+        return smoothed
+
+
+def _moving(velocity: np.ndarray) -> np.ndarray:
+    return (velocity[..., 0] != 0) | (velocity[..., 1] != 0)
+
+
+def _outside(boxes: np.ndarray, moving: np.ndarray) -> np.ndarray:
+    outside = moving.astype(np.float32)
+    for box in boxes + BODY_MARGIN * np.array([-1, -1, 1, 1]):
+        cut(outside, box)[:] = 0
+    return np.minimum(_block_means(outside, CELL) / FULL_CELL, 1)
+
+
+def _heights(boxes: np.ndarray, grid: tuple[int, ...]) -> np.ndarray:
+    heights = np.zeros(grid, np.float32)
+    for box in boxes:
+        covered = cut(heights, box / CELL + np.array([-1, -1, 2, 2]))
+        # Someone half out of the picture, or seated, is taller than their box.
+        np.maximum(covered, max(box[3] - box[1], 1.5 * (box[2] - box[0])), out=covered)
+    return heights
 
 
 def _block_means(values: np.ndarray, side: int) -> np.ndarray:
@@ -52,7 +108,7 @@ def _block_means(values: np.ndarray, side: int) -> np.ndarray:
 
 
 def _by_cell(blocks: np.ndarray, side: int) -> np.ndarray:
-    """From (block rows, block columns, directions) to (cell rows, cell columns, directions, blocks of the cell)."""
+    """Regroups (block rows, block columns, directions) as (cell rows, cell columns, directions, blocks of the cell)."""
     per = CELL // side
     rows, columns, _ = blocks.shape
     cells = blocks.reshape(rows // per, per, columns // per, per, DIRECTIONS)
@@ -60,11 +116,11 @@ def _by_cell(blocks: np.ndarray, side: int) -> np.ndarray:
 
 
 def directed_speeds(velocity: np.ndarray, side: int = 4) -> np.ndarray:
-    """The speed in each direction of the faster half of a cell's blocks, in pixels a second.
+    """Gives the speed in each direction of the faster half of a cell's blocks, in pixels a second.
 
     The blocks are small and are binned before they are averaged, so opposed movements do not cancel.
     """
-    covered = _block_means(((velocity[..., 0] != 0) | (velocity[..., 1] != 0)).astype(np.float32), side)[..., None]
+    covered = _block_means(_moving(velocity).astype(np.float32), side)[..., None]
     blocks = _block_means(velocity, side) / np.maximum(covered, 1e-3) * (covered >= 0.8)
     along = blocks @ HEADINGS.T
     along *= along >= 0.6 * np.hypot(blocks[..., :1], blocks[..., 1:])

@@ -1,31 +1,26 @@
-"""Dense optical flow at a fixed working size, in pixels a second, without the camera's own movement."""
+"""Dense optical flow at a fixed working size, in pixels a second, without changes of light or the camera's movement."""
 
-from dataclasses import dataclass
+from collections import deque
+from dataclasses import dataclass, replace
+from statistics import median
 
 import cv2
 import numpy as np
 
-from sitewatch.core.boxes import Size
+from sitewatch.core.boxes import Size, size_of
 from sitewatch.core.crops import cut
 from sitewatch.core.frame import Frame
-from sitewatch.motion.settings import MotionSettings
+from sitewatch.motion.settings import FlowSettings
 
 CELL = 16
 LONG_SIDE = 320
-LONGEST_STEP = 1.3
-"""Seconds. Pictures further apart have too little in common."""
-NOISE = 2.5
-"""Grey levels. Where a neighbourhood changes less, any flow is the algorithm's guess."""
-STEADY, PANNING = 0.25, 25.0
-"""The camera's movement is ignored below the first (pixels), and ends scoring above the second (pixels a second)."""
-SETTLING = 0.6
-"""Seconds for which exposure and compression are still recovering from a disturbance."""
-BAND = 8
-LEAST_BUSY = 64, 192
-"""Still rows and columns are left out in bands, down to this size, which keeps the flow's coarse levels."""
-MOSTLY = 0.7
-"""When more of the picture is busy, the camera itself may be moving."""
+"""These two fix the grid of a motion file."""
 _PIXELS = np.dstack(np.meshgrid(*2 * [np.arange(LONG_SIDE, dtype=np.float32)]))
+_BAND = 8
+_SMALLEST_BUSY_PART = 64, 192
+"""Still rows and columns are left out in bands, down to this size, which keeps the flow's coarse levels."""
+_MOSTLY_BUSY = 0.7
+"""When more of the picture is busy, the camera itself may be moving, so nothing is left out."""
 
 
 def working_size(size: Size) -> Size:
@@ -36,23 +31,98 @@ def working_size(size: Size) -> Size:
 @dataclass(frozen=True)
 class Flow:
     time: float
+    grey: np.ndarray
+    """The picture at the working size."""
     thumbnail: np.ndarray
-    """The picture in grey, so small that noise is averaged away."""
-    velocity: np.ndarray | None
-    """Per pixel of the newer picture, x and y. None after a cut, a change of light or a turn of the camera."""
+    """The same at a quarter of that size, at which noise is averaged away."""
+    velocity: np.ndarray | None = None
+    """The x and y of each pixel, and zero where nothing moves. None after a cut or while the camera turns."""
     shift: tuple[float, float] = (0.0, 0.0)
     """How far the whole view moved since the picture before, as a share of its width and height."""
+    step: float = 0.0
+    """The seconds over which it was measured."""
 
     def velocity_in(self, box: np.ndarray, size: Size) -> np.ndarray | None:
-        """Of what moves in a box of the source picture, in its pixels a second. None if little of it does."""
+        """Gives the velocity in a box of the source picture, in its pixels a second. None if little of it moves."""
         if self.velocity is None:
             return None
-        scale = np.divide(self.velocity.shape[1::-1], size)
+        scale = np.divide(size_of(self.velocity), size)
         inside = cut(self.velocity, (box.reshape(2, 2) * scale).ravel())
         step = max(1, min(inside.shape[:2]) // 8)
         inside = inside[::step, ::step].reshape(-1, 2)
         moving = inside[inside.any(1)]
         return np.sort(moving, axis=0)[len(moving) // 2] / scale if len(moving) > len(inside) / 4 else None
+
+
+class FlowMeter:
+    def __init__(self, settings: FlowSettings) -> None:
+        self._settings = settings
+        self._dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+        self._dis.setFinestScale(1)
+        self._dis.setPatchStride(4)
+        self._latest: tuple[Flow, int] | None = None
+        self._frame_periods: deque[float] = deque(maxlen=200)
+        self._settled_at = -np.inf
+
+    def measure(self, frame: Frame) -> Flow:
+        """Measures from the frame's own `predecessor` if it has one, and otherwise from the last that was given."""
+        before = (_unmeasured(frame.predecessor), frame.predecessor.index) if frame.predecessor else self._latest
+        now = _unmeasured(frame)
+        self._latest = now, frame.index
+        if before is None or before[0].grey.shape != now.grey.shape:
+            return now
+        now = replace(now, step=now.time - before[0].time)
+        if not 0 < now.step <= self._settings.max_step or self._is_a_burst(now.step, frame.index - before[1]):
+            return self._disturbed(now)
+        flow = self._between(before[0], now)
+        return replace(flow, velocity=None) if now.time < self._settled_at else flow
+
+    def _is_a_burst(self, seconds: float, frames: int) -> bool:
+        """After a stall, a stream's backlog comes faster than it was filmed, and a walk would pass for a run."""
+        self._frame_periods.append(period := seconds / max(frames, 1))
+        return period < median(self._frame_periods) / 2
+
+    def _disturbed(self, flow: Flow) -> Flow:
+        self._settled_at = flow.time + self._settings.settling_seconds
+        return flow
+
+    def _between(self, before: Flow, now: Flow) -> Flow:
+        settings = self._settings
+        grey = now.grey
+        earlier = before.grey
+        velocity = np.zeros((*grey.shape, 2), np.float32)
+        change = _difference(grey, earlier)
+        if change.max() > settings.noise and (lit := relit(earlier, before.thumbnail, now.thumbnail)) is not earlier:
+            earlier = lit
+            change = _difference(grey, earlier)
+        if change.max() <= settings.noise:
+            return replace(now, velocity=velocity)
+
+        if busy := _busy_part(change > settings.noise):
+            grey, earlier, change = (each[busy[0]].take(busy[1], axis=1) for each in (grey, earlier, change))
+        backwards = self._displacement(grey, earlier)  # Backwards, so that it lies on the newer picture.
+        unexplained = _difference(grey, _warped(earlier, backwards))
+        if np.count_nonzero(unexplained > settings.cut_difference) > now.grey.size / 2:
+            return self._disturbed(now)
+        if not busy and (camera := _camera_movement(backwards, grey, settings)) is not None:
+            x, y = -camera.mean((0, 1)) / size_of(grey)
+            now = replace(now, shift=(float(x), float(y)))
+            if np.abs(camera).mean() > settings.max_pan_speed * now.step / 2:
+                return self._disturbed(now)
+            change = _difference(grey, _warped(earlier, camera))
+            backwards -= camera
+
+        # Movement is a change that the flow explains. A lamp or a clock's digit is one that it does not.
+        moved = (change > settings.noise) & (unexplained < np.float32(settings.max_unexplained) * change)
+        rows, columns = np.divmod(np.flatnonzero(moved), moved.shape[1])
+        places = (busy[0][rows], busy[1][columns]) if busy else (rows, columns)
+        velocity[places] = backwards[rows, columns] * np.float32(-1 / now.step)
+        return replace(now, velocity=velocity)
+
+    def _displacement(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        if self._settings.method == "lucas-kanade":
+            return lucas_kanade(first, second)
+        return np.asarray(self._dis.calc(first, second, None), np.float32)  # type: ignore[call-overload]
 
 
 def lucas_kanade(first: np.ndarray, second: np.ndarray, window: int = 9, levels: int = 3) -> np.ndarray:
@@ -62,98 +132,67 @@ def lucas_kanade(first: np.ndarray, second: np.ndarray, window: int = 9, levels:
         coarse = lucas_kanade(cv2.pyrDown(first), cv2.pyrDown(second), window, levels - 1)
         flow += 2 * cv2.resize(cv2.blur(coarse, (3, 3)), first.shape[::-1])
     fx, fy = (cv2.Sobel(first, cv2.CV_32F, dx, 1 - dx, scale=1 / 8) for dx in (1, 0))
-    ft = _pulled_back(second, flow).astype(np.float32) - first
+    ft = _warped(second, flow).astype(np.float32) - first
     xx, xy, yy, xt, yt = (
         cv2.blur(product, (window, window)) for product in (fx * fx, fx * fy, fy * fy, fx * ft, fy * ft)
     )
     determinant = xx * yy - xy * xy
     solvable = determinant > 1 + 1e-3 * (xx + yy) ** 2
-    return flow + np.dstack([xy * yt - yy * xt, xy * xt - xx * yt]) * (solvable / np.maximum(determinant, 1))[..., None]
+    flow += np.dstack([xy * yt - yy * xt, xy * xt - xx * yt]) * (solvable / np.maximum(determinant, 1))[..., None]
+    return flow
 
 
-class FlowMeter:
-    def __init__(self, settings: MotionSettings) -> None:
-        dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-        dis.setFinestScale(1)
-        dis.setPatchStride(4)
-        self._displacement = lucas_kanade if settings.flow == "lucas-kanade" else lambda a, b: dis.calc(a, b, None)  # type: ignore[call-overload]
-        self._before: tuple[np.ndarray, float] | None = None
-        self._settled_at = -np.inf
+def relit(earlier: np.ndarray, earlier_thumbnail: np.ndarray, thumbnail: np.ndarray) -> np.ndarray:
+    """Gives an earlier picture in the light of a later one, or the very same array if the light has not changed.
 
-    def measure(self, frame: Frame) -> Flow:
-        time = frame.time
-        grey = frame.grey(working_size(frame.size))
-        thumbnail = cv2.resize(grey, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
-        before = self._before
-        self._before = (grey, time)
-        if before is None or before[0].shape != grey.shape or not 0 < time - before[1] <= LONGEST_STEP:
-            return Flow(time, thumbnail, None)
-        earlier = before[0]
-        seconds = time - before[1]
-        change = _difference(grey, earlier)
-        if change.max() <= NOISE:
-            return Flow(time, thumbnail, None if time < self._settled_at else np.zeros((*grey.shape, 2), np.float32))
-        velocity = np.zeros((*grey.shape, 2), np.float32)
-        busy = _busy_part(change)
-        if busy:
-            grey, earlier, change = (each[busy[0]].take(busy[1], axis=1) for each in (grey, earlier, change))
-        back = np.asarray(self._displacement(grey, earlier), np.float32)  # Backwards, to lie on the newer picture.
-        camera = None if busy else _camera_movement(back, grey)
-        shift = (0.0, 0.0)
-        turning = False
-        if camera is not None:
-            x, y = -camera.mean((0, 1)) / grey.shape[::-1]
-            shift = (float(x), float(y))
-            turning = bool(np.abs(camera).mean() > PANNING * seconds / 2)
-            change = _difference(grey, _pulled_back(earlier, camera))
-
-        if turning or np.count_nonzero(change > 8) > velocity[..., 0].size / 2:
-            self._settled_at = time + SETTLING
-        if time < self._settled_at:
-            return Flow(time, thumbnail, None, shift)
-        # Movement is a change that the flow explains. A lamp or a clock's digit is one that it does not.
-        left = _difference(grey, _pulled_back(earlier, back))
-        moved = (change > NOISE) & (left < np.float32(0.7) * change)
-        own = (back if camera is None else back - camera) * np.float32(-1 / seconds)
-        rows, columns = np.divmod(np.flatnonzero(moved), moved.shape[1])
-        velocity[(busy[0][rows], busy[1][columns]) if busy else (rows, columns)] = own[rows, columns]
-        return Flow(time, thumbnail, velocity, shift)
+    The gain at each place is the median over a wide neighbourhood, in which people are too small to count.
+    """
+    ratios = (thumbnail + np.float32(1)) / (earlier_thumbnail + np.float32(1))
+    steps = cv2.medianBlur((128 + 64 * np.log(ratios)).clip(0, 255).round().astype(np.uint8), 15).astype(np.float32)
+    if np.abs(steps - 128).max() <= 1:
+        return earlier
+    gains = cv2.resize(np.exp(cv2.blur(steps - 128, (5, 5)) / 64), size_of(earlier))
+    return cv2.multiply(earlier, gains, dtype=cv2.CV_8U)
 
 
-def _busy_part(change: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-    """The rows and the columns in which something changed, with a margin. None if that is most of the picture."""
-    changed = change > NOISE
+def _unmeasured(frame: Frame) -> Flow:
+    grey = frame.grey(working_size(frame.size))
+    return Flow(frame.time, grey, cv2.resize(grey, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA))
+
+
+def _busy_part(changed: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """Gives the rows and the columns in which something changed, with a margin, unless that is most of the picture."""
     kept = []
-    for axis, least in enumerate(LEAST_BUSY if change.shape[0] <= change.shape[1] else LEAST_BUSY[::-1]):
-        bands = np.flatnonzero(changed.any(1 - axis)) // BAND
-        distances = np.abs(np.arange(change.shape[axis] // BAND)[:, None] - bands).min(1)
-        reach = max(1, np.sort(distances)[: least // BAND][-1])
-        kept.append(np.flatnonzero((distances <= reach).repeat(BAND)))
-    return (kept[0], kept[1]) if len(kept[0]) * len(kept[1]) < MOSTLY * change.size else None
+    landscape = changed.shape[0] <= changed.shape[1]
+    for axis, least in enumerate(_SMALLEST_BUSY_PART if landscape else _SMALLEST_BUSY_PART[::-1]):
+        bands = np.flatnonzero(changed.any(1 - axis)) // _BAND
+        distances = np.abs(np.arange(changed.shape[axis] // _BAND)[:, None] - bands).min(1)
+        reach = max(1, np.sort(distances)[: least // _BAND][-1])
+        kept.append(np.flatnonzero((distances <= reach).repeat(_BAND)))
+    return (kept[0], kept[1]) if len(kept[0]) * len(kept[1]) < _MOSTLY_BUSY * changed.size else None
 
 
 def _difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return cv2.blur(cv2.absdiff(first, second), (5, 5))
 
 
-def _pixel_grid(shape: tuple[int, ...]) -> np.ndarray:
-    return _PIXELS[: shape[0], : shape[1]]
-
-
-def _pulled_back(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
-    positions = _pixel_grid(image.shape) + np.asarray(flow, np.float32)
+def _warped(image: np.ndarray, displacement: np.ndarray) -> np.ndarray:
+    positions = _PIXELS[: image.shape[0], : image.shape[1]] + displacement
     return cv2.remap(image, positions, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
-def _camera_movement(flow: np.ndarray, grey: np.ndarray) -> np.ndarray | None:
-    """The flow that a shift, turn or zoom of the whole view accounts for, or None if the view is steady."""
+def _camera_movement(flow: np.ndarray, grey: np.ndarray, settings: FlowSettings) -> np.ndarray | None:
+    """Gives the flow that a shift, turn or zoom of the whole view accounts for, or None if the view is steady.
+
+    A camera moves everything, so if a fair part of the scene stands still, what moves is a crowd, however large.
+    """
     sparse = np.s_[CELL // 2 :: CELL, CELL // 2 :: CELL]
     texture = cv2.blur(np.abs(cv2.Laplacian(grey, cv2.CV_32F)), (CELL, CELL))[sparse]
-    textured = texture >= np.quantile(texture, 0.3)
+    textured = texture > np.quantile(texture, 0.3)
     moves = flow[sparse][textured]
-    if np.quantile(np.hypot(*moves.T), 0.35) < STEADY:
+    if len(moves) < 4 or np.quantile(np.hypot(*moves.T), settings.min_still_share) < settings.min_camera_shift:
         return None
-    grid = _pixel_grid(grey.shape)
+    grid = _PIXELS[: grey.shape[0], : grey.shape[1]]
     points = grid[sparse][textured]
-    matrix, _ = cv2.estimateAffinePartial2D(points, points + moves, ransacReprojThreshold=0.7)
-    return flow if matrix is None else cv2.transform(grid, matrix) - grid
+    matrix, inliers = cv2.estimateAffinePartial2D(points, points + moves, ransacReprojThreshold=0.7)
+    return None if matrix is None or inliers.mean() < settings.min_camera_share else cv2.transform(grid, matrix) - grid

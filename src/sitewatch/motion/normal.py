@@ -8,53 +8,62 @@ from functools import reduce
 import cv2
 import numpy as np
 
-from sitewatch.motion.features import DIRECTIONS
+from sitewatch.motion.features import DIRECTIONS, MotionSample
 from sitewatch.motion.settings import MotionSettings
 
 SAMPLES_PER_CELL = 128
 SAMPLES_PER_FIT = 400
 ASSUMED_SPEED = 40.0
 """Pixels a second: a walk across the picture in eight seconds. It stands in where nothing has yet moved."""
-WALKING = 0.9
-"""A brisk walk, in body heights a second."""
+ENOUGH_MOVEMENTS = {True: 50, False: 2000}
+"""After this many movements round a cell its own speeds are trusted, in a calibrated model and in any other."""
+RARE = 0.1
+"""Things other than people are normal in a place once they make this share of its movements."""
 
 
 @dataclass(frozen=True)
 class Reservoir:
-    """A bounded sample of each cell's movements. New ones push out old ones at random."""
+    """A bounded random sample of each cell's movements."""
 
     samples: np.ndarray
     counts: np.ndarray
-    """How many each cell has ever been given."""
+    """How many movements each cell has ever been given."""
+    non_person_counts: np.ndarray
+    """How many of those were no person's."""
 
     @classmethod
-    def of(cls, maps: Iterable[np.ndarray], grid: tuple[int, ...], settings: MotionSettings) -> "Reservoir":
-        reservoir = cls(np.zeros((*grid, SAMPLES_PER_CELL, DIRECTIONS), np.float16), np.zeros(grid, np.int64))
+    def of(cls, samples: Iterable[MotionSample], grid: tuple[int, ...], settings: MotionSettings) -> "Reservoir":
+        held = np.zeros((*grid, SAMPLES_PER_CELL, DIRECTIONS), np.float16)
+        reservoir = cls(held, np.zeros(grid, np.int64), np.zeros(grid, np.int64))
         rng = np.random.default_rng(0)
-        for features in maps:
-            reservoir.add(features, settings, rng, horizon=np.inf)
+        for sample in samples:
+            reservoir.add(sample, settings, rng, horizon=np.inf)
         return reservoir
 
-    def add(self, features: np.ndarray, settings: MotionSettings, rng: np.random.Generator, horizon: float) -> None:
+    def add(self, sample: MotionSample, settings: MotionSettings, rng: np.random.Generator, horizon: float) -> None:
         """Each cell holds an even sample of about its latest `horizon` movements."""
-        if not features.any():
+        if sample.features is None or not sample.features.any():
             return
-        rows, columns = np.nonzero(features.max(2) > settings.still)
+        moving = sample.features.max(2) > settings.still
+        rows, columns = np.nonzero(moving)
         seen = self.counts[rows, columns]
         slots = np.where(seen < SAMPLES_PER_CELL, seen, rng.integers(np.minimum(seen + 1, horizon).astype(np.int64)))
         kept = slots < SAMPLES_PER_CELL
-        self.samples[rows[kept], columns[kept], slots[kept]] = features[rows[kept], columns[kept]]
-        self.counts[rows, columns] += 1
+        self.samples[rows[kept], columns[kept], slots[kept]] = sample.features[rows[kept], columns[kept]]
+        self.counts[moving] += 1
+        self.non_person_counts[moving & (sample.non_person == 1)] += 1
 
 
 @dataclass(frozen=True)
 class Normal:
     centres: np.ndarray
-    """Shaped (rows, columns, clusters + 1, directions). The spare one is stillness, which is always normal."""
+    """The k-means centres, shaped (rows, columns, clusters + 1, directions). The spare one is stillness."""
     speeds: np.ndarray
-    """Per cell, the speed that nine movements in ten stay under."""
+    """For each cell, the speed that nine movements in ten stay under."""
     experience: np.ndarray
-    """Per cell, how many movements were seen round it."""
+    """For each cell, how many movements were seen round it."""
+    people_only: np.ndarray
+    """For each cell, from 0 to 1, how sure it is that only people move round it."""
 
     @classmethod
     def fit(cls, reservoir: Reservoir, settings: MotionSettings) -> "Normal":
@@ -62,8 +71,7 @@ class Normal:
         rng = np.random.default_rng(0)
         cv2.setRNGSeed(1)
         centres = np.zeros((*grid, settings.clusters + 1, DIRECTIONS), np.float32)
-        speeds = np.zeros(grid, np.float32)
-        experience = np.zeros(grid, np.float32)
+        speeds, experience, non_person = np.zeros((3, *grid), np.float32)
         movements = reservoir.samples.astype(np.float32)
         held = np.arange(SAMPLES_PER_CELL) < reservoir.counts[..., None]
         fastest = reduce(np.maximum, movements.T).T
@@ -73,28 +81,28 @@ class Normal:
             samples = movements[near][held[near]]
             speeds[cell] = max(_usual_speed(fastest[near][held[near]], overall), 0.6 * overall)
             experience[cell] = reservoir.counts[near].sum()
+            non_person[cell] = reservoir.non_person_counts[near].sum()
             if count := min(settings.clusters, len(samples) // 8):
                 until = (cv2.TERM_CRITERIA_MAX_ITER, 10, 0.0)
                 chosen = samples[rng.permutation(len(samples))[:SAMPLES_PER_FIT]]
                 centres[cell][:count] = cv2.kmeans(chosen, count, None, until, 1, cv2.KMEANS_PP_CENTERS)[2]
-        return cls(centres, speeds, experience)
+        return cls(centres, speeds, experience, (1 - (non_person + 1) / (experience + 1) / RARE).clip(0))
 
-    def walking_speeds(self, heights: np.ndarray, enough: int) -> np.ndarray:
-        """A walk is usual for whoever is in a cell, given their height, until it has seen `enough` movements."""
-        return WALKING * heights * np.exp(-((self.experience / enough) ** 2))
-
-    def distances(
-        self, features: np.ndarray, settings: MotionSettings, walking: np.ndarray | float = 0.0
-    ) -> np.ndarray:
-        """Per cell, how far its features are from normal."""
-        if not features.any():
-            return np.zeros(features.shape[:2], np.float32)
+    def distances(self, sample: MotionSample, settings: MotionSettings, calibrated: bool) -> np.ndarray:
+        """Gives how far each cell's features are from normal."""
+        features = sample.features
+        if features is None or not features.any():
+            return np.zeros(self.speeds.shape, np.float32)
         gaps = features[:, :, None].astype(np.float32) - self.centres
         if not settings.relative:
             return np.sqrt((gaps**2).sum(3).min(2))
         # Less movement than a cluster has is no novelty. Speed counts too, as clusters also form round rare haste.
         novelty = np.sqrt((gaps.clip(0) ** 2).sum(3).min(2))
-        return (novelty + features.max(2)) / (2 * np.maximum(self.speeds, walking))
+        inexperience = np.exp(-((self.experience / ENOUGH_MOVEMENTS[calibrated]) ** 2))
+        usual_speeds = np.maximum(self.speeds, settings.walking_speed * sample.heights * inexperience)
+        # A few seconds that nobody chose cannot show that only people come here.
+        strangeness = 1 + calibrated * settings.non_person_weight * self.people_only * sample.non_person
+        return (strangeness * (novelty + features.max(2)) / (2 * usual_speeds)).astype(np.float32)
 
 
 def _usual_speed(speeds: np.ndarray, prior: float, prior_weight: int = 30) -> float:
@@ -102,15 +110,19 @@ def _usual_speed(speeds: np.ndarray, prior: float, prior_weight: int = 30) -> fl
     return (len(speeds) * measured + prior_weight * prior) / (len(speeds) + prior_weight)
 
 
+def top_mean(distances: np.ndarray, settings: MotionSettings) -> float:
+    return float(np.sort(distances, axis=None)[-settings.top_cells :].mean())
+
+
 class FrameScore:
-    """One number for a moment, from its cells' distances and those just before."""
+    """Gives one number for a frame, from its cells' distances and those of the frames just before."""
 
     def __init__(self, settings: MotionSettings) -> None:
         self._settings = settings
         self._recent: deque[tuple[float, float]] = deque()
 
     def __call__(self, distances: np.ndarray, time: float) -> float:
-        self._recent.append((time, float(np.sort(distances, axis=None)[-self._settings.top_cells :].mean())))
+        self._recent.append((time, top_mean(distances, self._settings)))
         while not 0 <= time - self._recent[0][0] <= self._settings.smoothing:
             self._recent.popleft()
         return float(np.median([score for _, score in self._recent]))

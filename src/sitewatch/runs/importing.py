@@ -51,7 +51,7 @@ class Import:
             key = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:32]
             if not (stored := events.by_key(store, key)):
                 stored = events.record(store, key, self._columns(event))
-                added = added + 1
+                added += 1
             evidence = EvidenceFiles(store, stored)
             if not stored.shot and (run.folder / plain_name(event)).exists():
                 evidence.add_snapshot(self._snapshot(event))
@@ -69,6 +69,7 @@ class Import:
             "camera": self.camera,
             "origin": f"{self._source} at {timecode(event.start)}{undated}",
             "models": facts.models,
+            "vector": self._run.vectors.get(event.id),
         }
 
     def _snapshot(self, event: Event) -> Snapshot:

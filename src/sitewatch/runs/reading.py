@@ -7,9 +7,10 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+import numpy as np
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from sitewatch.config.camera import with_ids
 from sitewatch.core.boxes import Box, Size
@@ -19,9 +20,10 @@ from sitewatch.events.event import Event
 from sitewatch.events.kinds import DETAILS, kinds_for, parse_rule
 from sitewatch.events.regions import Regions
 from sitewatch.files.tables import Row, read_table
+from sitewatch.inference.verifier import DIMENSIONS
 from sitewatch.runs.folders import holds_results, is_superseded
 from sitewatch.runs.summary import SUMMARY_FILE, SUMMARY_VERSION
-from sitewatch.runs.tables import SCENE, SCENES_FILE
+from sitewatch.runs.tables import SCENE, SCENES_FILE, VECTORS_FILE
 from sitewatch.system.rate_limiter import RateLimiter
 
 _EVENT = TypeAdapter(Event)
@@ -36,6 +38,11 @@ class RunFacts(BaseModel):
     recorded: datetime | None
     models: dict[str, str | None]
     thresholds: dict[str, float]
+
+
+class _VectorLine(BaseModel):
+    id: int
+    vector: list[Annotated[float, Field(ge=-1, le=1)]] = Field(min_length=DIMENSIONS, max_length=DIMENSIONS)
 
 
 class StoredRun:
@@ -83,6 +90,16 @@ class StoredRun:
                 signal = Signal((reading,), row.number("threshold"))
             frames[row.count("frame")] = row.number("time"), signal
         return frames
+
+    @cached_property
+    def vectors(self) -> dict[int, np.ndarray]:
+        """The verifier's vector of each event that has one, by its id."""
+        path = self.folder / VECTORS_FILE
+        try:
+            lines = map(_VectorLine.model_validate_json, path.read_bytes().splitlines() if path.exists() else ())
+            return {line.id: np.array(line.vector, np.float32) for line in lines}
+        except ValidationError:
+            raise InputError(f"{path}: it is damaged") from None
 
     def _event(self, record: dict[str, Any]) -> Event:
         of_version_1 = {

@@ -18,6 +18,7 @@ from sitewatch.files.tables import EXCEL_UTF8, csv_line
 from sitewatch.tracking.smoother import FixedLagSmoother
 
 SCENES_FILE = "scenes.jsonl"
+VECTORS_FILE = "vectors.jsonl"
 SCENE = TypeAdapter(Scene)
 _BOX = ("x1", "y1", "x2", "y2")
 _EVENT_COLUMNS = (
@@ -36,6 +37,7 @@ class TableWriter:
 
         self._events = opened("events.jsonl")
         self._event_table = opened("events.csv", EXCEL_UTF8 + csv_line(_EVENT_COLUMNS))
+        self._vectors = opened(VECTORS_FILE)
         self._scenes = opened(SCENES_FILE)
         self._tracks = opened("tracks.txt")
         self._motion = opened("motion.csv", "frame,time,score,threshold\n")
@@ -70,6 +72,8 @@ class TableWriter:
         self._tracks.append("".join(_mot_lines(*frame) for frame in self._smoother.settled(final)))
 
     def _add_event(self, event: Event) -> None:
+        if event.vector is not None:
+            self._vectors.append(json.dumps({"id": event.id, "vector": event.vector.astype(float).round(4).tolist()}) + "\n")
         values = event.as_record()
         self._events.append(json.dumps(values) + "\n")
         values |= dict(zip(_BOX, event.box or (None,) * 4, strict=True))

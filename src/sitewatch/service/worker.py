@@ -1,5 +1,6 @@
 """The process that watches one camera: it feeds a pipeline from the capture, and hands the results to a recorder."""
 
+import hashlib
 import os
 import queue
 import signal
@@ -53,7 +54,9 @@ def _listen(pipe: Connection, commands: queue.SimpleQueue[Command]) -> None:
 class _Worker:
     def __init__(self, config: WorkerConfig, commands: queue.SimpleQueue[Command]) -> None:
         self._commands = commands
-        self._pipeline = CameraPipeline(config.camera, ModelPool(config.models), config.camera.id)
+        camera = config.camera
+        learned = config.folder / "motion" / f"{hashlib.sha256(camera.id.encode()).hexdigest()[:16]}.motion"
+        self._pipeline = CameraPipeline(camera, ModelPool(config.models), camera.id, motion_kept_in=learned)
         self._pipeline.warm_up()
         self._recorder = Recorder(config, Store(config.folder, config.database), self._pipeline.models.hashes)
         self._capture = Capture(config.source, config.camera.fps)

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from sqlalchemy import select, update
 
+from sitewatch.store import corrections
 from sitewatch.store.database import Store
 from sitewatch.store.schema import LogEntry, Notification, StoredEvent, now
 
@@ -15,17 +16,18 @@ PICTURE_WAIT = timedelta(seconds=5)
 
 
 def record(store: Store, key: str, values: Mapping[str, Any], receivers: Iterable[str] = ()) -> StoredEvent:
-    """Add or update an event. A new one's notifications are queued in the same transaction."""
+    """Adds or updates an event. Its notifications are queued in the same transaction, once nothing silences it."""
     with store.session() as session:
-        event = session.scalar(select(StoredEvent).filter_by(key=key))
-        if event is None:
-            session.add(event := StoredEvent(key=key, **values))
-            session.flush()
-            session.add_all(
-                Notification(event_id=event.id, receiver=name, due=now() + PICTURE_WAIT) for name in receivers
-            )
+        stored = session.scalar(select(StoredEvent).filter_by(key=key))
+        event = stored or StoredEvent(key=key)
         for name, value in values.items():
             setattr(event, name, value)
+        if not stored or event.silenced:  # A silenced event may yet grow strong enough. One that is out stays out.
+            event.silenced = corrections.silences(session, event)
+            session.add(event)
+            session.flush()
+            for name in () if event.silenced else receivers:
+                session.add(Notification(event_id=event.id, receiver=name, due=now() + PICTURE_WAIT))
         return event
 
 
@@ -63,4 +65,6 @@ def review(store: Store, event_id: int, account: str, changes: Mapping[str, Any]
                     if name == "verdict":
                         event.verdict_by = account
                         event.verdict_at = now()
+                        event.silenced &= value != "confirmed"
+                        corrections.learn(session, event, account)
         return event

@@ -11,7 +11,7 @@ from sitewatch.events.kinds import DETAILS
 from sitewatch.store.events import Verdict
 from sitewatch.store.schema import StoredEvent
 
-_COPIED = ("kind", "reason", "rule", "rule_id", "severity", "zone", "scope", "score", "threshold")
+_COPIED = ("kind", "reason", "rule", "rule_id", "severity", "zone", "scope", "score", "threshold", "vector")
 
 
 def columns_of(event: Event, utc: Callable[[float], datetime]) -> dict[str, Any]:
@@ -51,6 +51,7 @@ class _CommonFields(BaseModel):
     verdict_by: str | None
     verdict_at: datetime | None
     note: str
+    silenced: bool = Field(description="Whether what its camera learned from verdicts kept it from being sent.")
     held: bool = Field(description="Whether retention spares it.")
 
 

@@ -4,7 +4,8 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, Dialect, ForeignKey, Index, Text, TypeDecorator, UniqueConstraint
+import numpy as np
+from sqlalchemy import JSON, BigInteger, Dialect, ForeignKey, Index, LargeBinary, Text, TypeDecorator, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -32,13 +33,32 @@ class UtcTime(TypeDecorator[datetime]):
         return None if value is None else _EPOCH + value * _MILLISECOND
 
 
+class Vector(TypeDecorator[np.ndarray]):
+    """A vector of the verifier, as 16-bit floats."""
+
+    impl = LargeBinary
+    cache_ok = True
+
+    def process_bind_param(self, value: np.ndarray | None, dialect: Dialect) -> bytes | None:
+        return None if value is None else value.astype("<f2").tobytes()
+
+    def process_result_value(self, value: bytes | None, dialect: Dialect) -> np.ndarray | None:
+        return None if value is None else np.frombuffer(value, "<f2").astype(np.float32)
+
+    def compare_values(self, first: Any, second: Any) -> bool:
+        return first is second
+
+
 class Table(DeclarativeBase):
-    type_annotation_map = {datetime: UtcTime, str: Text, list[Any]: JSON, dict[str, Any]: JSON}
+    type_annotation_map = {datetime: UtcTime, np.ndarray: Vector, str: Text, list[Any]: JSON, dict[str, Any]: JSON}
 
 
 class StoredEvent(Table):
     __tablename__ = "events"
-    __table_args__ = (Index("ix_events_list", "start", "id", "camera", "kind", "verdict", "held", "end"), _FRESH_IDS)
+    __table_args__ = (
+        Index("ix_events_list", "start", "id", "camera", "kind", "verdict", "held", "end", "silenced"),
+        _FRESH_IDS,
+    )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     key: Mapped[str] = mapped_column(unique=True)
@@ -65,6 +85,10 @@ class StoredEvent(Table):
     origin: Mapped[str | None]
     """For an imported event, its video and its place in it."""
 
+    vector: Mapped[np.ndarray | None]
+    silenced: Mapped[bool] = mapped_column(default=False)
+    """Whether a correction holds it back."""
+
     shot: Mapped[int | None]
     """Counts the pictures taken, of which the latest is kept."""
     peak: Mapped[datetime | None]
@@ -81,6 +105,40 @@ class StoredEvent(Table):
     verdict_at: Mapped[datetime | None]
     note: Mapped[str] = mapped_column(default="")
     held: Mapped[bool] = mapped_column(default=False)
+
+
+class StoredVerdict(Table):
+    """What is kept of a reviewed event after retention has removed it, so that corrections can be replayed."""
+
+    __tablename__ = "verdicts"
+
+    event_id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    at: Mapped[datetime] = mapped_column(default=now)
+    camera: Mapped[str]
+    kind: Mapped[str]
+    verdict: Mapped[str]
+    score: Mapped[float]
+    vector: Mapped[np.ndarray | None]
+
+
+class StoredCorrection(Table):
+    """A dismissed event that holds back its look-alikes or, with no event, a threshold."""
+
+    __tablename__ = "corrections"
+    __table_args__ = _FRESH_IDS
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    at: Mapped[datetime] = mapped_column(default=now)
+    account: Mapped[str]
+    camera: Mapped[str]
+    kind: Mapped[str]
+    event_id: Mapped[int | None]
+    score: Mapped[float]
+    vector: Mapped[np.ndarray | None]
+    undone: Mapped[bool] = mapped_column(default=False)
+    dismissed_silenced: Mapped[int] = mapped_column(default=0)
+    confirmed_lost: Mapped[int] = mapped_column(default=0)
+    """What its latest replay found."""
 
 
 class Notification(Table):

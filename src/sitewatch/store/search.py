@@ -30,9 +30,10 @@ class Filter:
     held: bool | None = None
     since: datetime | None = None
     until: datetime | None = None
+    silenced: bool | None = None
 
     def conditions(self) -> list[ColumnElement[bool]]:
-        equal = {name: getattr(self, name) for name in ("camera", "kind", "severity", "verdict", "held")}
+        equal = {name: getattr(self, name) for name in ("camera", "kind", "severity", "verdict", "held", "silenced")}
         return [
             *(getattr(StoredEvent, name) == value for name, value in equal.items() if value is not None),
             *([StoredEvent.start >= self.since] if self.since else []),

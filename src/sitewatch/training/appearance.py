@@ -21,7 +21,7 @@ from sitewatch.networks.embedder import HEIGHT, WIDTH, Embedder
 from sitewatch.training.corpus import held_out
 from sitewatch.training.recipe import AppearanceRecipe, credits
 from sitewatch.training.run import BEST_FILE
-from sitewatch.training.trainer import rate_share
+from sitewatch.training.trainer import scheduler_for
 
 LEAST_HEIGHT = 32
 MOST_CROPS = 100_000
@@ -42,7 +42,8 @@ def train_appearance(recipe: AppearanceRecipe, folder: Path, device: torch.devic
     torch.manual_seed(recipe.seed)
     rng = np.random.default_rng(recipe.seed)
     network = Embedder().to(device)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
+    optimiser = torch.optim.AdamW(network.parameters(), recipe.rate, weight_decay=0.05)
+    scheduler = scheduler_for(optimiser, recipe.steps, final=0.01)
     count = min(recipe.batch, len(train))
     partners = torch.arange(2 * count, device=device).roll(count)
     for step in range(recipe.steps):
@@ -52,10 +53,10 @@ def train_appearance(recipe: AppearanceRecipe, folder: Path, device: torch.devic
         with autocast(device, "auto"):
             vectors = network(as_input(_two_views([train[row] for row in rows], rng), device)).float()
         loss = F.cross_entropy((vectors @ vectors.T).fill_diagonal_(-torch.inf) / TEMPERATURE, partners)
-        optimiser.param_groups[0]["lr"] = recipe.rate * rate_share(step, recipe.steps, 0.01)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
+        scheduler.step()
         report(Progress("training", step + 1, recipe.steps))
 
     with torch.no_grad():

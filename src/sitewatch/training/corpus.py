@@ -16,6 +16,7 @@ from sitewatch.core.sample import UNLABELLED, Sample
 from sitewatch.files.images import read_image
 from sitewatch.inference.behaviours import large_enough
 from sitewatch.inference.people import PeopleModel, load_people
+from sitewatch.training.model_labels import TRUSTED_SCORE
 from sitewatch.training.recipe import DataSource, Recipe
 
 LEAST_CROP = 90
@@ -102,7 +103,7 @@ def _read_source(source: DataSource, recipe: Recipe, split: str) -> list[Example
     every = np.arange(len(recipe.classes))
 
     examples = []
-    samples = [_ignoring_doubts(sample, source.trusted_from) for sample in dataset.samples]
+    samples = list(map(_ignoring_doubts, dataset.samples)) if source.labelled_by else dataset.samples
     parts: list[tuple[Sample, Box | None]] = [(sample, None) for sample in samples]
     if source.crops:
         parts = [crop for sample in samples for crop in _crops(sample, source.crops)]
@@ -120,14 +121,14 @@ def _read_source(source: DataSource, recipe: Recipe, split: str) -> list[Example
         truth = Truth(sample.boxes, classes, sample.ignored, known & ~tagged, presence)
         weight = source.weight * (1 if present.any() else recipe.empty_weight)
         examples.append(
-            Example(sample.image, sample.size, truth, weight, source.rebox, window, source.trusted_from > 0)
+            Example(sample.image, sample.size, truth, weight, source.rebox, window, bool(source.labelled_by))
         )
     return examples
 
 
-def _ignoring_doubts(sample: Sample, trusted_from: float) -> Sample:
+def _ignoring_doubts(sample: Sample) -> Sample:
     labels = [
-        replace(label, ignored=True) if label.score is not None and label.score < trusted_from else label
+        replace(label, ignored=True) if label.score is not None and label.score < TRUSTED_SCORE else label
         for label in sample.labels
     ]
     return replace(sample, labels=labels)
@@ -144,10 +145,10 @@ def _crops(sample: Sample, person: str) -> Iterator[tuple[Sample, Box]]:
 
 def _found_crops(sample: Sample, people: PeopleModel) -> Sequence[tuple[Sample, Box | None]]:
     """As `detect` would judge it: each large person's upper body, or all of a close-up with nobody in it."""
-    if sample.tags:  # They do not say which person they mean.
-        return [(sample, None)]
     boxes = people.detect(read_image(sample.image), people.threshold).boxes
     windows = upper_bodies(boxes[large_enough(boxes)], sample.size)
+    if sample.tags and len(windows) > 1:  # They do not say which person they mean.
+        return [(sample, None)]
     return [(_within(sample, window), as_box(window)) for window in windows] or [(sample, None)]
 
 
@@ -156,4 +157,4 @@ def _within(sample: Sample, window: np.ndarray) -> Sample:
     held = inside(sample.boxes, window[None])[:, 0] > 0.5
     moved = zip(sample.labels, clip(sample.boxes - np.tile(window[:2], 2), (width, height)), held, strict=True)
     labels = [replace(label, box=as_box(box)) for label, box, is_held in moved if is_held]
-    return Sample(sample.image, (width, height), labels)
+    return Sample(sample.image, (width, height), labels, sample.tags)

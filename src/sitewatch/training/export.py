@@ -1,17 +1,14 @@
 """From a run's weights to one ONNX file that carries its card."""
 
-import logging
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
 import torch
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 from torch import Tensor, nn
 
 from sitewatch.core.detections import Detections
@@ -27,12 +24,12 @@ from sitewatch.networks.devices import as_input
 from sitewatch.networks.embedder import Embedder
 from sitewatch.networks.teacher import SIZE, PatchEncoder, PatchHeads
 from sitewatch.training.corpus import Example, read_corpus
-from sitewatch.training.quantising import quantised, store_in_8_bits
+from sitewatch.training.graphs import store_weights, traced
+from sitewatch.training.quantising import quantised
 from sitewatch.training.recipe import Recipe, TeacherSettings
 from sitewatch.training.run import BEST_FILE, TEACHER_FILE
 from sitewatch.training.validation import MIN_SCORE, found_by, validate
 
-OPSET = 18
 CALIBRATION_PICTURES = 100
 SCORE_TOLERANCE = 0.02
 BOX_TOLERANCE = 0.02
@@ -69,7 +66,7 @@ def export(source: Path, out: Path) -> ModelCard:
     weights = _weights_of(source)
     network, card = read_network(weights)
     model = _first_graph(network, card)
-    _store_weights(model, TensorProto.FLOAT16)
+    store_weights(model, TensorProto.FLOAT16)
     teacher = _teacher_beside(weights, card)
     module = _Exported(network).eval()
     size = card.input.size
@@ -129,17 +126,17 @@ def _first_graph(network: YoloNetwork | Embedder, card: ModelCard) -> onnx.Model
     size = card.input.size
     free = {0: torch.export.Dim("count")}
     if isinstance(network, Embedder):
-        return _graph(module, (2, 3, size, size // 2), free, "images", "embeddings")
+        return traced(module, (2, 3, size, size // 2), free, "images", "embeddings")
     free |= {axis: STRIDE * torch.export.Dim(name, min=1, max=256) for axis, name in ((2, "down"), (3, "across"))}
-    return _graph(module, (2, 3, 128, 160), free, "images", "slots")
+    return traced(module, (2, 3, 128, 160), free, "images", "slots")
 
 
 @contextmanager
 def _on_trial(model: onnx.ModelProto, teacher: _Teacher | None, card: ModelCard, out: Path) -> Iterator[ModelFile]:
     """Gives the whole file to be tried, and writes it to `out` only if that raises nothing."""
     if teacher:
-        second = _graph(teacher, (1, 3, SIZE, SIZE), None, "crop", "chances")
-        _store_weights(second, TensorProto.INT8)
+        second = traced(teacher, (1, 3, SIZE, SIZE), None, "crop", "chances")
+        store_weights(second, TensorProto.INT8)
         model = onnx.compose.merge_models(model, second, io_map=[], prefix2="second_look/")
     helper.set_model_props(model, {CARD_KEY: card.model_dump_json()})
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -149,52 +146,6 @@ def _on_trial(model: onnx.ModelProto, teacher: _Teacher | None, card: ModelCard,
         if teacher:
             _require("second look", _difference(teacher, file, 1, SIZE, SIZE).max(), SECOND_LOOK_TOLERANCE)
         yield file
-
-
-def _graph(module: nn.Module, shape: tuple[int, ...], free: Any, given: str, result: str) -> onnx.ModelProto:
-    """Left unoptimised, so that each tensor keeps its torch name and the file can be trained from again."""
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(
-            module,
-            (torch.zeros(shape),),
-            input_names=[given],
-            output_names=[result],
-            dynamic_shapes=(free,),
-            opset_version=OPSET,
-            optimize=False,
-            verbose=False,
-        )
-    assert program
-    model = program.model_proto
-    graph = model.graph
-    del graph.value_info[:]
-    # The exporter's notes hold stack traces, and with them the paths of the exporting machine.
-    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
-    for part in parts:
-        del part.metadata_props[:]
-    return model
-
-
-def _store_weights(model: onnx.ModelProto, kind: int) -> None:
-    """Keep the large tensors in 16-bit floats, or in 8 bits with a scale per output channel."""
-    graph = model.graph
-    widening = []
-    for stored in list(graph.initializer):
-        values = numpy_helper.to_array(stored)
-        name = stored.name
-        if values.dtype != np.float32 or values.ndim < 2 or values.size < 4096:
-            continue
-        wide = f"{name}/wide"
-        for node in graph.node:
-            node.input[:] = [wide if given == name else given for given in node.input]
-        if kind == TensorProto.INT8 and name.endswith(".weight"):
-            widening.append(store_in_8_bits(graph, stored))
-        else:
-            stored.CopyFrom(numpy_helper.from_array(values.astype(np.float16), name))
-            widening.append(helper.make_node("Cast", [name], [wide], to=TensorProto.FLOAT))
-    for node in widening:
-        graph.node.insert(0, node)
 
 
 @torch.no_grad()

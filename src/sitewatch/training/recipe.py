@@ -17,6 +17,7 @@ from sitewatch.datasets.reading import read_labels
 from sitewatch.files.yaml_files import read_yaml
 from sitewatch.inference.card import ModelInput
 from sitewatch.networks.presets import NetworkSpec
+from sitewatch.training.model_labels import labelled_by
 
 _LOG = logging.getLogger(__name__)
 Chance = Annotated[float, Field(ge=0, le=1)]
@@ -41,14 +42,17 @@ class DataSource(Settings):
     """Its pictures are whole scenes. The examples are then the upper bodies that the shipped detector finds."""
     rebox: bool = False
     """Its boxes follow another convention than the model's, so the teacher draws them again."""
-    trusted_from: Chance = 0
-    """For a model's labels: a box with a lower score is ignored, so it is neither a target nor background."""
+    labelled_by: str | None = None
+    """A detector on the model hub. `labels` is then a folder of pictures or videos, in which that finds the people."""
     weight: PositiveFloat = 1
     """How often its pictures are drawn, against those of other sources."""
     credit: str = ""
 
     def read(self, data_folder: Path, split: str = "train") -> Dataset:
-        dataset = read_labels(data_folder / self.labels, self.images and data_folder / self.images, self.split or split)
+        labels = data_folder / self.labels
+        if self.labelled_by:
+            labels = labelled_by(self.labelled_by, labels, ["person"])
+        dataset = read_labels(labels, self.images and data_folder / self.images, self.split or split)
         if dataset.remarks:
             _LOG.warning("%s (remarks: %d; see 'sitewatch data check')", dataset.remarks[0], len(dataset.remarks))
         return dataset.pictured()
@@ -175,6 +179,8 @@ class Recipe(Settings):
     balance: bool = False
     """Whether pictures of rare classes are drawn more often."""
     teacher: TeacherSettings | None = None
+    verifier: bool = False
+    """Whether the shipped verifier checks the classes that it knows, both in training and when the model runs."""
     augment: Augmentation = Augmentation()
     loss: LossSettings = LossSettings()
     schedule: Schedule = Schedule()
@@ -205,7 +211,17 @@ class Recipe(Settings):
                 raise ValueError(f"{source.labels} names {', '.join(sorted(unknown))}, not one of the classes")
         if self.teacher and (self.input.region != "person" or set(self.teacher.classes) - set(self.classes)):
             raise ValueError("a teacher needs input.region 'person', and its classes must be among the model's")
+        if self.verifier and (self.input.region != "person" or (self.teacher and self.teacher.second_look)):
+            raise ValueError("the verifier needs input.region 'person', and takes the place of teacher.second_look")
         return self
+
+
+class VerifierRecipe(Settings):
+    network: Literal["verifier"]
+    model: str
+    """A SigLIP model, by its name on the model hub or its folder."""
+    questions: dict[str, dict[str, tuple[str, ...]]] = Field(min_length=1)
+    """By question and by answer, the sentences that stand for that answer."""
 
 
 class AppearanceRecipe(Settings):
@@ -221,10 +237,12 @@ class AppearanceRecipe(Settings):
     seed: int = Field(default=0, ge=0)
 
 
-def read_recipe(path: Path, data_folder: Path | None = None) -> Recipe | AppearanceRecipe:
+def read_recipe(path: Path, data_folder: Path | None = None) -> Recipe | AppearanceRecipe | VerifierRecipe:
     values = read_yaml(path)
     if isinstance(values, dict) and "names" in values:
         raise SettingsError(f"{path} holds labels, not a recipe; add --from people or --from behaviours to fine-tune")
+    if isinstance(values, dict) and values.get("network") == "verifier":
+        return validated(VerifierRecipe, values, path)
     return recipe_of(values, path, path.parent, data_folder)
 
 

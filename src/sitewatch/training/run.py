@@ -44,7 +44,7 @@ class Run:
         self._group = group = ProcessGroup(device)
         self.recipe = recipe
         self.folder = folder
-        self._report = report if group.leads else unreported
+        self._report = report if group.is_main else unreported
         saved = read_checkpoint(folder, recipe)
         if saved is None and (folder / BEST_FILE).exists():
             raise SettingsError(f"{folder} holds a trained model but no checkpoint; train into another folder")
@@ -53,7 +53,7 @@ class Run:
         _keep_freed_memory()
         self._corpus = read_corpus(recipe)
         self._teacher_chances: dict[str, np.ndarray] = {}
-        with group.leader_first():  # It fetches pretrained weights and fills the teacher's cache for all.
+        with group.main_first():  # It fetches pretrained weights and fills the teacher's cache for all.
             folder.mkdir(parents=True, exist_ok=True)
             examples = self._taught() if recipe.teacher else self._corpus.train
             torch.manual_seed(recipe.seed)
@@ -62,7 +62,7 @@ class Run:
         self._trainer = Trainer(network, recipe, self._batches.steps_per_epoch, group)
         if saved:
             self._trainer.restore(saved.tensors)
-        if group.leads:
+        if group.is_main:
             write_whole(folder / RECIPE_FILE, as_yaml(recipe))
 
     def train(self) -> None:
@@ -88,7 +88,7 @@ class Run:
         teacher = self.recipe.teacher
         assert teacher
         teaching = teach(self._corpus, self.recipe, self.folder, self._group.device, self._report)
-        if teacher.second_look and self._group.leads:
+        if teacher.second_look and self._group.is_main:
             self._teacher_chances = dict(zip(teacher.classes, teaching.val_chances.T, strict=True))
             about = {"teacher": teacher.model_dump_json()}
             write_tensors(self.folder / TEACHER_FILE, teaching.heads.state_dict(), about)
@@ -111,20 +111,20 @@ class Run:
 
     def _end_epoch(self, losses: dict[str, float]) -> str:
         recipe = self.recipe
-        network = self._trainer.average
+        network = self._trainer.ema
         group = self._group
         val = self._corpus.val
         with autocast(group.device, recipe.schedule.precision):
-            found = group.joined([found_by(network, example, recipe.input) for example in group.share(val)])
-        if not group.leads:
+            found = group.gather([found_by(network, example, recipe.input) for example in group.shard(val)])
+        if not group.is_main:
             return ""
         result = validate(found, val, recipe.classes, recipe.input, self._teacher_chances)
         if not self._history:
             self._write_checkpoint()  # A model without a checkpoint beside it could not be resumed.
-        if all(result.merit >= row["merit"] for row in self._history):
+        if all(result.fitness >= row["merit"] for row in self._history):
             write_network(self.folder / BEST_FILE, network, self._card(result))
         epoch = self._trainer.step // self._trainer.steps_per_epoch
-        self._history.append({"epoch": epoch, **losses, **result.scores, "merit": result.merit})
+        self._history.append({"epoch": epoch, **losses, **result.scores, "merit": result.fitness})
         write_whole(self.folder / HISTORY_FILE, "".join(json.dumps(row) + "\n" for row in self._history))
         write_whole(self.folder / "curves.png", training_curves(self._history))
         scores = "; ".join(f"{name} {value:.1f}" for name, value in result.scores.items())
@@ -138,14 +138,15 @@ class Run:
             input=recipe.input,
             thresholds=result.thresholds,
             second_look=result.second_look,
+            verified=recipe.verifier,
             network=recipe.network.model_dump(),
-            anchors=self._trainer.average.anchors.view(-1, 2).double().round(decimals=1).tolist(),
+            anchors=tuple(self._trainer.ema.anchors.view(-1, 2).double().round(decimals=1).tolist()),
             data=credits(recipe.train),
             scores=result.scores,
         )
 
     def _write_checkpoint(self) -> None:
-        if self._group.leads:
+        if self._group.is_main:
             Checkpoint(self._trainer.state(), self._history).write(self.folder, self.recipe)
 
 

@@ -13,12 +13,14 @@ from torch.nn import functional as F
 from sitewatch.core.boxes import as_boxes, from_centres, inside
 from sitewatch.core.letterbox import resize
 from sitewatch.core.progress import Progress, Report
+from sitewatch.files.atomic import replacing
+from sitewatch.inference.verifier import BEHAVIOUR_QUESTION, shipped_verifier
 from sitewatch.networks.devices import as_input, autocast
 from sitewatch.networks.teacher import GRID, SIZE, PatchEncoder, PatchHeads
 from sitewatch.training.corpus import Corpus, Example, Truth
 from sitewatch.training.degrade import degraded
 from sitewatch.training.recipe import Augmentation, Recipe
-from sitewatch.training.trainer import rate_share
+from sitewatch.training.trainer import scheduler_for
 
 BATCH = 64
 FITTING_STEPS = 1200
@@ -48,6 +50,8 @@ def teach(corpus: Corpus, recipe: Recipe, folder: Path, device: torch.device, re
     patches = _patch_features([*shown.values(), *corpus.val], recipe.teacher.model, folder, device, report)
     heads = _fitted_heads(patches, list(shown.values()), taught, report).requires_grad_(False)
 
+    verified = _verified(list(shown.values()), recipe.teacher.classes, folder, report) if recipe.verifier else None
+
     train = list(corpus.train)
     val_chances = []
     for row, index in enumerate([*shown, *[None] * len(corpus.val)]):
@@ -56,6 +60,8 @@ def teach(corpus: Corpus, recipe: Recipe, folder: Path, device: torch.device, re
         if index is None:
             val_chances.append(chances)
             continue
+        if verified is not None:  # The teacher has learned the quirks of its sources, so it only draws the boxes.
+            chances = np.where(np.isnan(verified[row]), chances, verified[row])
         evidence, extent = (layer(features).T.reshape(-1, GRID, GRID).numpy() for layer in (heads.shown, heads.extent))
         for column, class_index in enumerate(taught):
             truth = _mended(train[index], class_index, chances[column], evidence[column], extent[column])
@@ -72,12 +78,31 @@ def _sampled(examples: Sequence[Example], taught: list[int], step: int) -> dict[
     }
 
 
+def _cache_file(folder: Path, model: str, examples: Sequence[Example]) -> Path:
+    key = hashlib.sha256(repr([model, *((each.image.name, each.window) for each in examples)]).encode())
+    return folder / f"teacher-{key.hexdigest()[:12]}.npy"
+
+
+def _verified(examples: Sequence[Example], classes: Sequence[str], folder: Path, report: Report) -> np.ndarray:
+    """Gives the verifier's probability for each example and class, or NaN for a class that it does not know."""
+    verifier = shipped_verifier()
+    path = _cache_file(folder, verifier.sha256, examples)
+    if not path.exists():
+        vectors = []
+        for example in examples:
+            vectors.append(verifier.embed(example.read()))
+            report(Progress("verifier", len(vectors), len(examples)))
+        with replacing(path) as partial, partial.open("wb") as file:
+            np.save(file, np.array(vectors, np.float16))
+    answers = (verifier.ask(BEHAVIOUR_QUESTION, vector) for vector in np.load(path))
+    return np.array([[answer.get(name, np.nan) for name in classes] for answer in answers])
+
+
 def _patch_features(
     examples: Sequence[Example], model: str, folder: Path, device: torch.device, report: Report
 ) -> np.ndarray:
     """Computed once and kept on disk, 200 kB to an example. An interrupted pass goes on where it was."""
-    key = hashlib.sha256(repr([model, *((each.image.name, each.window) for each in examples)]).encode())
-    path = folder / f"teacher-{key.hexdigest()[:12]}.npy"
+    path = _cache_file(folder, model, examples)
     if not path.exists():
         encoder = PatchEncoder(model).to(device)
         partial = path.with_suffix(".partial")
@@ -106,15 +131,16 @@ def _fitted_heads(patches: np.ndarray, examples: Sequence[Example], taught: list
     torch.manual_seed(0)
     heads = PatchHeads(patches.shape[2], len(taught))
     rng = np.random.default_rng(0)
-    optimiser = torch.optim.AdamW(heads.parameters(), weight_decay=0.05)
+    optimiser = torch.optim.AdamW(heads.parameters(), 0.004, weight_decay=0.05)
+    scheduler = scheduler_for(optimiser, FITTING_STEPS, final=0)
     for step in range(FITTING_STEPS):
         rows = rng.choice(len(examples), BATCH, p=weights / weights.sum())
         features = torch.from_numpy(patches[rows]).float()
         loss = _known_loss(heads(features), presence[rows]) + _known_loss(heads.extent(features).mT, extents[rows])
-        optimiser.param_groups[0]["lr"] = 0.004 * rate_share(step, FITTING_STEPS, 0)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
+        scheduler.step()
         report(Progress("teacher learns", step + 1, FITTING_STEPS))
     return heads
 

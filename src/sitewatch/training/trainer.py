@@ -1,12 +1,15 @@
-"""A network in training, with everything that must survive a restart: optimiser, average and step count."""
+"""A network in training, with everything that must survive a restart: the optimiser, the EMA and the step count."""
 
-import copy
 import math
+import warnings
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.optim.lr_scheduler import LambdaLR
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from sitewatch.core.errors import SitewatchError
 from sitewatch.networks.detector import YoloNetwork
@@ -20,12 +23,27 @@ from sitewatch.training.recipe import Recipe, Schedule
 MAX_GRADIENT = 10.0
 
 
-def rate_share(step: int, steps: int, final: float, decay: str = "cosine") -> float:
-    """The learning rate against its peak: a linear warm-up, then down to `final` by half a cosine or in ten steps."""
-    warm_up = min(1.0, (step + 1) / max(1, min(300, steps // 20)))
-    if decay == "step":
-        return warm_up * final ** (10 * step // steps / 9)
-    return warm_up * (final + (1 - final) * (1 + math.cos(math.pi * step / steps)) / 2)
+def scheduler_for(
+    optimiser: torch.optim.Optimizer, steps: int, final: float, decay: str = "cosine", done: int = 0
+) -> LambdaLR:
+    """Warms up linearly, then falls to the share `final` of the peak rate, by half a cosine or in ten steps.
+
+    torch's own cosine and step schedulers work from the rate before, so a resumed run could not be made longer.
+    """
+
+    def share(step: int) -> float:
+        warm_up = min(1.0, (step + 1) / max(1, min(300, steps // 20)))
+        if decay == "step":
+            return warm_up * final ** (10 * step // steps / 9)
+        return warm_up * (final + (1 - final) * (1 + math.cos(math.pi * step / steps)) / 2)
+
+    return LambdaLR(optimiser, share, last_epoch=done - 1)
+
+
+def _update_ema(averaged: Sequence[Tensor], current: Sequence[Tensor], updates: Tensor | int) -> None:
+    """The EMA looks back over a twentieth of the run so far."""
+    decay = 1 - max(1e-4, min(1.0, 20 / (int(updates) + 1)))
+    get_ema_multi_avg_fn(decay)(averaged, current, updates)
 
 
 class Trainer:
@@ -37,8 +55,9 @@ class Trainer:
         self.steps = steps_per_epoch * recipe.schedule.epochs
         self.step = 0
         self.network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-        self.average = copy.deepcopy(self.network).eval().requires_grad_(False)
-        group.share_batch_norms(self.network)
+        self._averager = AveragedModel(self.network, multi_avg_fn=_update_ema, use_buffers=True)
+        self.ema: YoloNetwork = self._averager.module.eval().requires_grad_(False)  # type: ignore[assignment]
+        self._distributed = group.distributed(self.network)
         from_imagenet = recipe.pretrained and isinstance(network.backbone, ImageNetBackbone)
         self._pretrained = from_imagenet or recipe.start_from is not None
         self._optimiser = _optimiser(self.network, recipe.schedule, from_imagenet)
@@ -46,23 +65,19 @@ class Trainer:
         scaling = number_type(device, recipe.schedule.precision) == torch.float16
         self._scaler = torch.amp.GradScaler(device.type, init_scale=1024, enabled=scaling)
         self._frozen_stride = 0
-        self._averaged, self._current = (
-            [tensor for tensor in each.state_dict().values() if tensor.is_floating_point()]
-            for each in (self.average, self.network)
-        )
+        self._scheduler = self._new_scheduler()
 
     def learn(self, batch: Batch) -> dict[str, float]:
-        """Take one step, and return the terms of its loss."""
-        self._follow_schedule()
+        """Takes one step, and returns the terms of its loss."""
+        self._freeze_backbone()
         group = self._group
         scaler = self._scaler
         with autocast(group.device, self.recipe.schedule.precision):
-            levels = self.network(as_input(batch.pixels, group.device))
+            levels = self._distributed(as_input(batch.pixels, group.device))
         terms = detection_loss(self.network, levels, batch.truths, self.recipe.loss, group.total)
         own = torch.stack(list(terms.values()))
         self._optimiser.zero_grad()
-        scaler.scale(own.sum()).backward()
-        group.add_up_gradients(self.network)
+        scaler.scale(own.sum() * group.size).backward()  # The processes' losses add up, but DDP takes their mean.
         scaler.unscale_(self._optimiser)
         gradient = torch.nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT)
         losses = group.total(own.detach())
@@ -74,21 +89,24 @@ class Trainer:
         scaler.step(self._optimiser)
         scaler.update()
         self.step += 1
-        # The average looks back over a twentieth of the run so far.
-        torch._foreach_lerp_(self._averaged, self._current, max(1e-4, min(1.0, 20 / self.step)))
+        with warnings.catch_warnings(action="ignore"):  # It objects when the scaler has skipped the first step.
+            self._scheduler.step()
+        self._averager.update_parameters(self.network)
         return dict(zip(terms, losses.tolist(), strict=True))
 
-    def _follow_schedule(self) -> None:
+    def _new_scheduler(self) -> LambdaLR:
         schedule = self.recipe.schedule
-        for group in self._optimiser.param_groups:
-            group["lr"] = group["peak"] * rate_share(self.step, self.steps, schedule.final_rate, schedule.decay)
+        return scheduler_for(self._optimiser, self.steps, schedule.final_rate, schedule.decay, self.step)
+
+    def _freeze_backbone(self) -> None:
+        schedule = self.recipe.schedule
         stride = 32 if self.step < schedule.frozen_epochs * self.steps_per_epoch else schedule.frozen_stride
         if self._pretrained and stride != self._frozen_stride:  # Freezing random weights would make no sense.
             self.network.backbone.freeze(stride)
             self._frozen_stride = stride
 
     def state(self) -> dict[str, Tensor]:
-        parts = {"network": self.network.state_dict(), "average": self.average.state_dict()}
+        parts = {"network": self.network.state_dict(), "average": self.ema.state_dict()}
         parts |= {str(index): moments for index, moments in self._optimiser.state_dict()["state"].items()}
         parts["scaler"] = {name: torch.tensor(value) for name, value in self._scaler.state_dict().items()}
         tensors = {f"{part}/{name}": tensor for part, named in parts.items() for name, tensor in named.items()}
@@ -101,11 +119,13 @@ class Trainer:
             parts[part][name] = tensor
         self.step = int(parts.pop("run")["step"])
         self.network.load_state_dict(parts.pop("network"))
-        self.average.load_state_dict(parts.pop("average"))
+        self.ema.load_state_dict(parts.pop("average"))
         if scaler := parts.pop("scaler", None):
             self._scaler.load_state_dict({name: value.item() for name, value in scaler.items()})
         moments = {int(index): named for index, named in parts.items()}
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
+        self._averager.n_averaged.fill_(self.step)
+        self._scheduler = self._new_scheduler()
         # The fused optimisers need each moment laid out in memory as its parameter is.
         for parameter, named in self._optimiser.state.items():
             for name in named.keys() - {"step"}:
@@ -119,7 +139,7 @@ def _optimiser(network: YoloNetwork, schedule: Schedule, pretrained: bool) -> to
         share = schedule.backbone_rate if pretrained and name.startswith("backbone.") else 1
         groups[share * schedule.rate, schedule.weight_decay if parameter.ndim > 1 else 0].append(parameter)
     settings: list[dict[str, Any]] = [
-        {"params": parameters, "peak": peak, "weight_decay": decay} for (peak, decay), parameters in groups.items()
+        {"params": parameters, "lr": peak, "weight_decay": decay} for (peak, decay), parameters in groups.items()
     ]
     if schedule.optimiser == "sgd":
         return torch.optim.SGD(settings, momentum=0.937, nesterov=True)

@@ -35,7 +35,7 @@ class Validation:
     second_look: SecondLook | None
 
     @property
-    def merit(self) -> float:
+    def fitness(self) -> float:
         return float(np.mean(list(self.scores.values()))) if self.scores else 0.0
 
     @property

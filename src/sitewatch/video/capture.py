@@ -21,6 +21,9 @@ GAP_INTERVAL = 0.5
 """Seconds between the gaps that are given while it is."""
 LATE = 0.5
 """A frame is late once it has waited for this share of the time between frames."""
+PREDECESSOR_SECONDS = 0.1
+SPARSE_PERIOD = 0.25
+"""When the frames that are kept are further apart than this, each brings a predecessor from that much earlier."""
 CLOCK_DRIFT = 0.002
 """How much slower than ours a camera's clock may run."""
 STEADY_FRAMES = 50
@@ -39,6 +42,7 @@ class Capture:
         self._source = source
         self._period = 1 / fps if fps else 0.0
         self._frames: deque[Frame] = deque(maxlen=depth)
+        self._skipped: deque[Frame] = deque()
         self._arrived = threading.Condition()
         self._closed = threading.Event()
         self._error: Exception | None = None
@@ -134,8 +138,14 @@ class Capture:
     def _offer(self, frame: Frame) -> None:
         self._count = self._count + 1
         self._latest = frame.time
+        while len(self._skipped) > 1 and self._skipped[1].time <= frame.time - 0.9 * PREDECESSOR_SECONDS:
+            self._skipped.popleft()
         if frame.time < self._due - self._period / 10:
+            if self._period > SPARSE_PERIOD:
+                self._skipped.append(frame)
             return
+        frame = replace(frame, predecessor=self._skipped[0] if self._skipped else None)
+        self._skipped.clear()
         self._due = max(self._due + self._period, frame.time + self._period / 4)
         with self._arrived:
             self.dropped += len(self._frames) == self._frames.maxlen

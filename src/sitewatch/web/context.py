@@ -65,6 +65,7 @@ class _Selection(BaseModel):
     severity: Severity | None = None
     verdict: Verdict | None = None
     held: bool | None = None
+    silenced: bool = Field(False, description="True gives the events that corrections held back, and only those.")
     since: Time | None = Field(None, description="Of an event's start. With no offset, in the site's time zone.")
     until: Time | None = None
     after: str | None = Field(None, pattern=r"^-?\d{1,15}_\d{1,9}$", description="The `next` of the page before.")
@@ -80,7 +81,9 @@ class _Selection(BaseModel):
             time and time.replace(tzinfo=time.tzinfo or service.timezone).astimezone(UTC)
             for time in (self.since, self.until)
         )
-        return search.Filter(self.camera, self.kind, self.severity, self.verdict, self.held, since, until)
+        return search.Filter(
+            self.camera, self.kind, self.severity, self.verdict, self.held, since, until, self.silenced
+        )
 
     def page(self, service: Service) -> tuple[list[StoredEvent], str | None]:
         """Its events, and what `after` must be for the next page."""

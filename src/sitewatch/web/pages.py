@@ -6,10 +6,11 @@ from fastapi import APIRouter, Query, Response
 
 from sitewatch.config.camera import drawn_rules
 from sitewatch.config.site import DISK_KIND
-from sitewatch.store import cameras, log, search
+from sitewatch.store import cameras, corrections, log, search
 from sitewatch.web.cameras_api import CameraHealth
 from sitewatch.web.charts import HourlyCounts, Timeline, Trends
 from sitewatch.web.context import Id, Selection, TheCamera, TheEvent, Visit
+from sitewatch.web.corrections_api import CORRECTIONS_PAGE, list_corrections
 from sitewatch.web.forms import form_fields
 from sitewatch.web.rendering import render
 from sitewatch.web.status_api import LOG_PAGE
@@ -70,6 +71,13 @@ def camera_page(visit: Visit, supervisor: TheCamera) -> Response:
 def trends_page(visit: Visit, days: Annotated[int, Query(ge=1, le=366)] = 30) -> Response:
     zone = visit.service.timezone
     return render(visit, "trends", trends=Trends(visit.store, zone, days), counts=HourlyCounts(visit.store, zone))
+
+
+@router.get("/learning")
+def learning_page(visit: Visit, before: Id | None = None) -> Response:
+    listed = list_corrections(visit, before)
+    suggestions = corrections.suggestions(visit.store)
+    return render(visit, "learning", corrections=listed, suggestions=suggestions, more=len(listed) == CORRECTIONS_PAGE)
 
 
 @router.get("/log")

@@ -3,10 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from sitewatch.config.camera import CameraConfig
+from sitewatch.core.boxes import as_boxes
 from sitewatch.core.frame import Frame
 from sitewatch.core.scene import Signal, Track
 from sitewatch.motion.flow import Flow
@@ -24,6 +26,16 @@ class TrackedFrame:
     """The tracks that were detected on this frame, with the detector's own boxes. None if it did not run."""
     bodies: np.ndarray
     """The box of everyone who may be there, tracked or not."""
+    signals: Mapping[str, Signal]
+    """Those of the analyzers that have already had this frame."""
+
+    def doubted(self, signal: str) -> set[int | None]:
+        return {reading.track_id for reading in self.signals.get(signal, Signal()).readings}
+
+    @cached_property
+    def people_boxes(self) -> np.ndarray:
+        """The boxes of the tracks and of all the `bodies`."""
+        return np.concatenate([self.bodies, as_boxes([track.box for track in self.tracks])])
 
     def lowest_threshold(self, kind: str, default: float) -> float:
         """Gives the score at which the first of the camera's rules of this kind would fire, if it has any."""

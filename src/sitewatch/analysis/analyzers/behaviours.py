@@ -1,143 +1,152 @@
-"""The two ways of running a behaviour model on video."""
+"""Scores what each tracked person is doing, from crops of their upper body.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+The detector screens everyone cheaply. The second look is slow, so people queue for it, and its time goes to whoever is
+nearest to an alert, though everyone has a turn. Each check moves that track's evidence for each behaviour part of the
+way to its own score, and the evidence is the signal. Every interval is in the video's time, so that a recording's
+results do not depend on the machine's speed.
+"""
 
-import numpy as np
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from sitewatch.analysis.analyzers import Analyzer, TrackedFrame
-from sitewatch.analysis.result import Classification as Look
 from sitewatch.analysis.settings import BehaviourSettings
 from sitewatch.core.boxes import as_boxes, clip
 from sitewatch.core.crops import cut, upper_bodies
 from sitewatch.core.frame import Frame
-from sitewatch.core.scene import Reading, Signal, Track
+from sitewatch.core.scene import LIFE, Reading, Signal, Track
 from sitewatch.inference.behaviours import BehaviourModel, large_enough
+from sitewatch.inference.second_look import Check, Screening
 
-LOOK_SECONDS = 0.35
-CALM_SECONDS = 0.95
-"""The wait after a look that showed nothing suspect."""
 FORGET_SECONDS = 10.0
-MOST_LOOKS = 12
-"""On one frame. In a larger crowd, those who have waited longest go first."""
-CALM_LOOKS = 4.0
-ROUTINE_CHECKS, CONFIRMATIONS = 0.3, 1.5
-"""Rations for each second of video: first looks at calm people, and second looks, which cost ten times as much."""
-SUSPECT = 0.6
-"""The share of a threshold from which someone is no longer calm, and a second look is repeated."""
-CONFIRM_SECONDS, STALE_SECONDS = 0.7, 1.3
-"""Such a look is due again after the first, and void after the second, so that one alone never makes an event."""
-DOUBT_SECONDS = 2.5
-"""After a second look over a threshold, looks are repeated for this long even if one clears, since they waver."""
-WORTH_IT, URGENT = 2.0, 10.0
-"""Seconds unchecked times the root of the suspicion: what earns a routine check, and what may use the reserve."""
-HEAD_START = 0.3
-"""Seconds that a newcomer counts as unchecked, so that a strong suspicion is checked at once."""
-RESERVE = 2
-"""Routine checks that are saved up for what is urgent."""
-
-
-class Ration:
-    """So many a second, of which up to `saved` may be saved up."""
-
-    def __init__(self, rate: float, saved: float) -> None:
-        self._rate = rate
-        self._saved = saved
-        self._empty_at = -np.inf
-
-    def take(self, time: float, leaving: float = 0) -> bool:
-        empty_at = max(self._empty_at, time - self._saved / self._rate)
-        if granted := (time - empty_at) * self._rate >= 1 + leaving - 1e-6:
-            self._empty_at = empty_at + 1 / self._rate
-        return granted
+"""A track that has been out of view for this long will not come back."""
+POSTER_SECONDS = 5.0
+"""No more time is spent on a track that has not moved for this long since it appeared."""
+LEAST_NEED = 0.05
+SETTLED_NEED = 0.15
+"""The need for checks of someone who shows nothing, and of someone whose alert is out. At a threshold it is 1."""
 
 
 @dataclass
 class _Person:
-    seen: float
-    checked: float
-    """When they last had a second look, or else were first seen."""
-    due: float = -np.inf
-    calm: bool = True
-    alarmed: float = -np.inf
-    """When a second look was last over a threshold."""
-    second: np.ndarray | None = None
+    seen_at: float
+    checked_at: float
+    screened_at: float = -math.inf
+    suspicion: float = 0.0
+    """The detector's latest and highest score, as a share of its own threshold."""
+    answered_suspicion: float = 0.0
+    """What that was at the last check. Only a rise above it is news."""
+    evidence: dict[str, float] = field(default_factory=dict)
+    nearness: float = 0.0
+    """The highest of the evidence and the last check's scores, as a share of its threshold."""
+    positive_checks: int = 0
 
 
 class BehaviourAnalyzer(Analyzer):
-    """Looks at each person's upper body, at the source's resolution, once or twice a second."""
-
     stage = "behaviours"
-
-    def warm_up(self, live: bool) -> None:
-        self._model.warm_up(second_look=live or self._model.cold)
-
-    def update(self, tracked: TrackedFrame) -> dict[str, Signal]:
-        if tracked.detected is not None:
-            self._in_view = {track.id for track in tracked.detected}
-        people = tracked.detected or [track for track in tracked.tracks if track.id in self._in_view]
-        looks = self.look(tracked.frame, people)
-        thresholds = self._model.thresholds
-
-        def score(look: Look, name: str) -> float | None:
-            if not look.scores:
-                return None
-            over = [kind for kind, value in look.scores.items() if value >= thresholds[kind]]
-            rivalled = name in over and name != max(over, key=look.scores.__getitem__)
-            return round(look.scores[name] * (not rivalled), 4)
-
-        return {
-            name: Signal(tuple(Reading(score(look, name), look.track_id, look.box) for look in looks), thresholds[name])
-            for name in self.provides
-        }
 
     def __init__(self, model: BehaviourModel, settings: BehaviourSettings) -> None:
         self.provides = frozenset(model.behaviours)
-        self._in_view = set()
         self._model = model
+        self._settings = settings
         self._people: dict[int, _Person] = {}
-        self._calm_looks = Ration(CALM_LOOKS, saved=CALM_LOOKS)
-        self._routine = Ration(ROUTINE_CHECKS, saved=RESERVE + 1)
-        self._confirming = Ration(CONFIRMATIONS, saved=2)
+        self._detected_ids: set[int] = set()
+        self._screened_at = -math.inf
+        self._checked_at = -math.inf
 
-    def look(self, frame: Frame, people: Sequence[Track]) -> list[Look]:
-        model = self._model
-        time = frame.time
-        known = self._people = {key: each for key, each in self._people.items() if time - each.seen < FORGET_SECONDS}
-        for track in people:
-            known.setdefault(track.id, _Person(time, time)).seen = time
-        due = sorted((each for each in people if known[each.id].due <= time), key=lambda each: known[each.id].due)
-        boxes = clip(as_boxes([track.box for track in due]), frame.size)
-        crops = dict[Track, np.ndarray]()
-        looks = []
-        for track, large, window in zip(due, large_enough(boxes), upper_bodies(boxes, frame.size), strict=True):
-            if not large:
-                known[track.id].due = time + CALM_SECONDS
-                looks.append(Look(track.id, track.box, None))
-            elif len(crops) < MOST_LOOKS and (not known[track.id].calm or self._calm_looks.take(time)):
-                crops[track] = cut(frame.image, window)
+    def warm_up(self, live: bool) -> None:
+        self._model.warm_up(second_look=live)
 
-        firsts = dict(zip(crops, model.first_looks(list(crops.values())), strict=True))
-        urgency = {track: self._urgency(known[track.id], first, time) for track, first in firsts.items()}
-        for track in sorted(firsts, key=urgency.__getitem__, reverse=True):
-            person = known[track.id]
-            first = firsts[track]
-            if model.looks_twice and self._may_check(person, urgency[track], time):
-                person.checked = time
-                person.second = model.second_look(crops[track])
-            scores = model.combined(first, person.second)
-            person.calm = model.alarm(scores) < SUSPECT
-            if person.checked == time and model.alarm(scores) >= 1:
-                person.alarmed = time
-            person.due = time + (CALM_SECONDS if person.calm else LOOK_SECONDS)
-            if person.calm or person.second is None or time - person.checked < STALE_SECONDS:
-                looks.append(Look(track.id, track.box, model.by_name(scores)))
-        return looks
+    def update(self, tracked: TrackedFrame) -> dict[str, Signal]:
+        frame = tracked.frame
+        thresholds = {name: tracked.lowest_threshold(name, self._model.thresholds[name]) for name in self.provides}
+        tracks = self._in_view(tracked)
+        large = large_enough(clip(as_boxes([track.box for track in tracks]), frame.size))
+        candidates = [track for track, is_large in zip(tracks, large, strict=True) if is_large]
+        checks = {track: Check(None) for track in self._due([each for each in tracks if each not in candidates], frame)}
+        for track in checks:
+            self._people[track.id].screened_at = frame.time
 
-    def _urgency(self, person: _Person, first: np.ndarray, time: float) -> float:
-        return min(time - person.checked + HEAD_START, FORGET_SECONDS) * max(self._model.suspicion(first), 1) ** 0.5
+        screenings = self._screen(self._next_to_screen(candidates, frame), frame, thresholds)
+        if self._model.has_second_look:
+            chosen = self._next_to_check(candidates, frame.time)
+            screenings |= self._screen([track for track in chosen if track not in screenings], frame, thresholds)
+        else:
+            chosen = list(screenings)
+        for track in chosen:
+            checks[track] = self._add_evidence(track, self._model.check(screenings[track]), frame.time, thresholds)
+        return {name: Signal(_readings(checks, name), self._model.thresholds[name]) for name in self.provides}
 
-    def _may_check(self, person: _Person, urgency: float, time: float) -> bool:
-        if not person.calm or time - person.alarmed <= DOUBT_SECONDS:
-            return time - person.checked >= CONFIRM_SECONDS and self._confirming.take(time)
-        return urgency >= WORTH_IT and self._routine.take(time, leaving=0 if urgency >= URGENT else RESERVE)
+    def _in_view(self, tracked: TrackedFrame) -> Sequence[Track]:
+        """Gives the tracks that the detector saw when it last ran, and keeps a record for each."""
+        if tracked.detected is not None:
+            self._detected_ids = {track.id for track in tracked.detected}
+        tracks = tracked.detected or [track for track in tracked.tracks if track.id in self._detected_ids]
+        lifeless = tracked.doubted(LIFE)
+        pictures = {track.id for track in tracked.tracks if track.id in lifeless and track.age > POSTER_SECONDS}
+        tracks = [track for track in tracks if track.id not in pictures]
+        time = tracked.frame.time
+        self._people = {key: each for key, each in self._people.items() if time - each.seen_at < FORGET_SECONDS}
+        for track in tracks:
+            self._people.setdefault(track.id, _Person(seen_at=time, checked_at=time - 1)).seen_at = time
+        return tracks
+
+    def _due(self, tracks: Sequence[Track], frame: Frame) -> list[Track]:
+        """Gives those whose screening is due, with the one who has waited longest first."""
+        latest = frame.time - self._settings.screening_interval + 1e-3
+        due = [track for track in tracks if self._people[track.id].screened_at <= latest]
+        return sorted(due, key=lambda track: self._people[track.id].screened_at)
+
+    def _next_to_screen(self, candidates: Sequence[Track], frame: Frame) -> list[Track]:
+        """Without a second look, screening is all that there is, and gets the time that checks would have taken."""
+        rate = self._settings.max_screenings_per_second * (1 if self._model.has_second_look else 4)
+        if due := self._due(candidates, frame)[: int(min(frame.time - self._screened_at, 1) * rate + 1e-3)]:
+            self._screened_at = frame.time
+        return due
+
+    def _screen(self, tracks: Sequence[Track], frame: Frame, thresholds: Mapping[str, float]) -> dict[Track, Screening]:
+        windows = upper_bodies(clip(as_boxes([track.box for track in tracks]), frame.size), frame.size)
+        screenings = self._model.screen([cut(frame.image, window) for window in windows])
+        wanted = {name: self._model.screening_thresholds[name] for name in thresholds if thresholds[name] < math.inf}
+        for track, screening in zip(tracks, screenings, strict=True):
+            person = self._people[track.id]
+            person.screened_at = frame.time
+            person.suspicion = min(1, max(screening.scores[name] / least for name, least in wanted.items()))
+        return dict(zip(tracks, screenings, strict=True))
+
+    def _next_to_check(self, candidates: Sequence[Track], time: float) -> list[Track]:
+        """Gives the head of the queue if it is time for a check. The more that people need one, the sooner that is."""
+        settings = self._settings
+        needs = {track: self._need(self._people[track.id]) for track in candidates}
+        rate = settings.min_checks_per_second + sum(needs.values()) * settings.max_checks_per_second
+        if not needs or (time - self._checked_at) * min(rate, settings.max_checks_per_second) < 1 - 1e-3:
+            return []
+        self._checked_at = time
+        return [max(needs, key=lambda track: (needs[track] + LEAST_NEED) * (time - self._people[track.id].checked_at))]
+
+    def _need(self, person: _Person) -> float:
+        if person.positive_checks >= self._settings.settled_checks:
+            return SETTLED_NEED
+        return min(1, max(person.nearness, person.suspicion - person.answered_suspicion)) ** 2
+
+    def _add_evidence(self, track: Track, check: Check, time: float, thresholds: Mapping[str, float]) -> Check:
+        """Gives the check with the track's evidence in place of its own scores."""
+        person = self._people[track.id]
+        person.checked_at = time
+        person.answered_suspicion = person.suspicion
+        scores = check.scores or dict.fromkeys(thresholds, 0.0)
+        for name, score in scores.items():
+            before = person.evidence.get(name, 0.0)
+            person.evidence[name] = before + self._settings.evidence_step * (score - before)
+        person.nearness = max(max(scores[name], person.evidence[name]) / thresholds[name] for name in scores)
+        positive = any(person.evidence[name] >= thresholds[name] for name in scores)
+        person.positive_checks = person.positive_checks + 1 if positive else 0
+        return Check(dict(person.evidence), check.vector) if check.scores else check
+
+
+def _readings(checks: Mapping[Track, Check], behaviour: str) -> tuple[Reading, ...]:
+    return tuple(
+        Reading(round(check.scores[behaviour], 4) if check.scores else None, track.id, track.box, vector=check.vector)
+        for track, check in checks.items()
+    )

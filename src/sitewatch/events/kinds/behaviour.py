@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import ClassVar
 
-from sitewatch.core.scene import Scene
+from sitewatch.core.scene import LIFE, Scene
 from sitewatch.core.shapes import feet
 from sitewatch.events.episode import Debounce, Episode, Observation
 from sitewatch.events.kind import EventKind
@@ -16,11 +16,12 @@ class Behaviour(EventKind[Rule]):
 
     wording: ClassVar[str]
     """The words that follow "Person 3" in a reason."""
-    debounce = Debounce(min_duration=1.5, max_gap=1.6, hold_off=10)
+    debounce = Debounce(min_duration=1.5, max_gap=6, hold_off=10)
+    """People take turns at the second look, so in a crowd one person's readings are seconds apart."""
     default = "without rules"
 
     def __init_subclass__(cls) -> None:
-        cls.needs = frozenset({cls.name})
+        cls.needs = frozenset({cls.name, LIFE})
 
     def observe(self, scene: Scene) -> Iterator[Observation]:
         signal = scene.signal(self.name)
@@ -29,7 +30,9 @@ class Behaviour(EventKind[Rule]):
             if reading.score is not None and reading.box:
                 in_zone = self.regions.in_zone(self.rule.zone, scene.size, feet(reading.box))
                 positive = in_zone and reading.score >= threshold
-                yield Observation(positive, reading.score, threshold, reading.track_id, reading.box)
+                yield Observation(
+                    positive, reading.score, threshold, reading.track_id, reading.box, vector=reading.vector
+                )
 
     def describe(self, episode: Episode) -> str:
         return f"Person {episode.track_id} {self.wording}{self.in_zone}, for {episode.seconds:.0f} s"

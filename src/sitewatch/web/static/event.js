@@ -13,6 +13,12 @@ function save(changes) {
     for (const button of verdicts) button.setAttribute("aria-pressed", button.dataset.verdict === event.verdict);
     hold.setAttribute("aria-pressed", event.held);
     saved.textContent = event.verdict === "unreviewed" ? "Saved." : `Saved: ${event.verdict} by ${event.verdict_by}.`;
+    if (changes.verdict !== "dismissed") return;
+    for (const learned of await read(`/api/corrections?event_id=${event.id}`)) {
+      saved.textContent += learned.confirmed_lost
+        ? " Look-alikes will still be raised, since it is too like an event that was confirmed."
+        : " This camera is now slower to raise look-alikes. You can undo that under Learning.";
+    }
   });
 }
 

@@ -2,19 +2,22 @@
 
 import numpy as np
 import torch
-from transformers import AutoImageProcessor, AutoModelForObjectDetection
-from transformers.utils.logging import disable_progress_bar, set_verbosity_error
 
 from sitewatch.core.detections import Detections
 from sitewatch.core.errors import SettingsError
+from sitewatch.inference.named_detector import NamedDetector
 from sitewatch.networks.devices import autocast
 
+THRESHOLD = 0.7
 MAX_ENLARGEMENT = 2
 """A small picture is enlarged by at most this factor. More would cost time and show nothing new."""
 
 
 class HubDetector:
     def __init__(self, name: str) -> None:
+        from transformers import AutoImageProcessor, AutoModelForObjectDetection  # These take seconds to import.
+        from transformers.utils.logging import disable_progress_bar, set_verbosity_error
+
         disable_progress_bar()
         set_verbosity_error()
         try:
@@ -41,3 +44,8 @@ class HubDetector:
         (found,) = self._processor.post_process_object_detection(outputs, min_score, [image.shape[:2]])
         boxes = found["boxes"].numpy().clip(0, image.shape[1::-1] * 2).astype(np.float32)
         return Detections(boxes, found["scores"].numpy(), found["labels"].numpy())
+
+
+def load_hub_detector(name: str) -> NamedDetector:
+    detector = HubDetector(name)
+    return NamedDetector(name, detector.classes, [THRESHOLD] * len(detector.classes), detector)

@@ -1,0 +1,34 @@
+"""Compresses the weights of a transformer's ONNX graph with NNCF."""
+
+import logging
+import os
+
+import onnx
+
+from sitewatch.training.graphs import folded
+
+# NNCF, and ONNX Runtime, on which it measures a graph, both report usage unless these are set as they are imported.
+os.environ["NNCF_CI"] = "1"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import nncf
+
+nncf.set_log_level(logging.ERROR)
+nncf.disable_logging()
+GROUP_SIZE = 32
+"""This many 4-bit weights share a scale."""
+
+
+def with_4_bit_weights(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Compresses the matrices of a transformer. Its activations stay floats."""
+    return nncf.compress_weights(
+        folded(model),
+        mode=nncf.CompressWeightsMode.INT4_ASYM,
+        group_size=GROUP_SIZE,
+        all_layers=True,
+        # OpenVINO cannot read what NNCF makes of these.
+        ignored_scope=nncf.IgnoredScope(types=["Conv", "Gemm"], validate=False),
+        advanced_parameters=nncf.AdvancedCompressionParameters(
+            group_size_fallback_mode=nncf.GroupSizeFallbackMode.IGNORE
+        ),
+    )
