@@ -19,8 +19,10 @@ import openvino as ov
 import supervision as sv
 from trackers import ByteTrackTracker
 
-SIZE, STRIDE = 640, 32
-MIN_SCORE, NMS_OVERLAP = 0.1, 0.45
+SIZE = 640
+STRIDE = 32
+MIN_SCORE = 0.1
+NMS_OVERLAP = 0.45
 LONGEST_GAP = 30
 SPARSE_THRESHOLDS = {"track_activation_threshold": 0.4, "high_conf_det_threshold": 0.35}
 """They give the peer its best HOTA when it skips frames."""

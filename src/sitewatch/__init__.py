@@ -11,7 +11,7 @@ __all__ = ["InputError", "SettingsError", "SitewatchError", "calibrate", "detect
 
 
 def __getattr__(name: str) -> Any:
-    """Load the libraries behind the calls only when one is used, so that the command line starts quickly."""
+    """Loads the libraries behind the calls only when one is used, so that the command line starts quickly."""
     if name not in __all__:
         raise AttributeError(f"module 'sitewatch' has no attribute '{name}'")
     from sitewatch import api

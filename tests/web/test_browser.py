@@ -32,12 +32,12 @@ def test_log_in_draw_a_zone_get_its_event_play_dismiss_and_export_it(page, cli, 
         expect(page.locator(".health")).to_contain_text("fps")
 
         page.get_by_role("link", name="Zones and masks").click()
-        expect(sheet := page.locator("#sheet")).to_be_visible()
+        expect(surface := page.locator("#surface")).to_be_visible()
         page.wait_for_function("() => document.querySelector('img').naturalWidth")
-        size = sheet.bounding_box()
+        size = surface.bounding_box()
         corners = [(0.3, 0.25), (0.9, 0.25), (0.9, 0.6), (0.3, 0.6)]
         for x, y in corners:
-            sheet.click(position={"x": x * size["width"], "y": y * size["height"]})
+            surface.click(position={"x": x * size["width"], "y": y * size["height"]})
         page.get_by_role("textbox", name="Name").fill("road <b>")
         page.get_by_label("Hours").fill("evenings")
         page.get_by_role("button", name="Save").click()
@@ -52,7 +52,7 @@ def test_log_in_draw_a_zone_get_its_event_play_dismiss_and_export_it(page, cli, 
         page.get_by_label("What it does").select_option(label="Raise an event: Line crossing")
         page.wait_for_function("() => document.querySelector('img').naturalWidth")
         for y in (0.2, 0.7):
-            sheet.click(position={"x": 0.7 * size["width"], "y": y * size["height"]})
+            surface.click(position={"x": 0.7 * size["width"], "y": y * size["height"]})
         page.get_by_role("textbox", name="Name").fill("gate")
         page.get_by_label("Direction").select_option("up")
         page.get_by_role("button", name="Save").click()

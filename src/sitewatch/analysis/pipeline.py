@@ -43,7 +43,8 @@ from sitewatch.system.stopwatch import Stopwatch
 from sitewatch.tracking.tracker import Tracker
 from sitewatch.video.masks import masked
 
-FLOW_LEAD, DETECTION_LEAD = 2, 8
+FLOW_LEAD = 2
+DETECTION_LEAD = 8
 """How many pictures each stage may run ahead. The second keeps the cores busy while an analyzer takes its time."""
 
 

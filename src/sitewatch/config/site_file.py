@@ -35,7 +35,7 @@ class Receiver(Settings):
     """It is told only of these kinds and cameras, if any are listed."""
 
     def wants(self, camera: str | None, kind: str) -> bool:
-        """An event with no camera concerns them all."""
+        """Says whether it is told of such an event. One with no camera concerns every receiver."""
         return kind in (self.kinds or [kind]) and (camera is None or camera in (self.cameras or [camera]))
 
 

@@ -19,13 +19,13 @@ def as_boxes(values: object) -> np.ndarray:
 
 
 def as_box(row: np.ndarray) -> Box:
-    """One box as plain numbers, to a tenth of a pixel."""
+    """Gives one box as plain numbers, to a tenth of a pixel."""
     x1, y1, x2, y2 = (round(value, 1) for value in np.asarray(row, float).tolist())
     return x1, y1, x2, y2
 
 
 def sides(boxes: np.ndarray) -> np.ndarray:
-    """Widths and heights."""
+    """Gives the widths and heights."""
     return boxes[..., 2:4] - boxes[..., :2]
 
 
@@ -52,7 +52,7 @@ def clip(boxes: np.ndarray, size: Size) -> np.ndarray:
 
 
 def intersection(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The area that each box of `a` (rows) shares with each box of `b` (columns)."""
+    """Gives the area that each box of `a` (rows) shares with each box of `b` (columns)."""
     width = np.minimum(a[:, None, 2], b[:, 2]) - np.maximum(a[:, None, 0], b[:, 0])
     height = np.minimum(a[:, None, 3], b[:, 3]) - np.maximum(a[:, None, 1], b[:, 1])
     return width.clip(0) * height.clip(0)
@@ -64,18 +64,18 @@ def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def inside(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The share of each box of `a` that lies in each box of `b`."""
+    """Gives the share of each box of `a` that lies in each box of `b`."""
     return intersection(a, b) / np.maximum(area(a)[:, None], 1e-9)
 
 
 def holding(boxes: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Whether each point (rows) lies in each box (columns)."""
+    """Says whether each point (rows) lies in each box (columns)."""
     x, y = points.T[..., None]
     return (x >= boxes[:, 0]) & (y >= boxes[:, 1]) & (x < boxes[:, 2]) & (y < boxes[:, 3])
 
 
 def nms(boxes: np.ndarray, scores: np.ndarray, classes: np.ndarray, overlap: float, most: int) -> np.ndarray:
-    """Indices, best first, of the boxes that no better box of their class overlaps by more than `overlap`."""
+    """Gives the indices, best first, of the boxes that no better box of their class overlaps by more than `overlap`."""
     order = np.argsort(-scores, kind="stable")
     rectangles = np.hstack([boxes[order, :2], sides(boxes[order])]).tolist()
     ranks = list(range(len(order), 0, -1))  # They stand in for the scores, of which OpenCV would drop a zero.

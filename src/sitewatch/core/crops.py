@@ -8,7 +8,7 @@ MARGIN = 0.12
 
 
 def upper_bodies(people: np.ndarray, size: Size) -> np.ndarray:
-    """Whole-pixel windows on head, hands and chest: the top 55% of each box, or 1.3 widths if that is more.
+    """Gives whole-pixel windows on head, hands and chest: the top 55% of each box, or 1.3 widths if that is more.
 
     A narrow window is widened towards a square, since a hand that holds something often leaves the box.
     """
@@ -30,7 +30,7 @@ def square_round(box: np.ndarray, size: Size, least: float = 0, margin: float = 
 
 
 def cut(image: np.ndarray, window: np.ndarray) -> np.ndarray:
-    """The pixels in a window, at least one each way even where it lies off the picture."""
+    """Gives the pixels in a window, at least one each way even where it lies off the picture."""
     height, width = image.shape[:2]
     x1, y1 = min(max(int(window[0]), 0), width - 1), min(max(int(window[1]), 0), height - 1)
     return image[y1 : max(int(window[3]), y1 + 1), x1 : max(int(window[2]), x1 + 1)]

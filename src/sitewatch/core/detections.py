@@ -27,7 +27,7 @@ class Detections:
 
     @classmethod
     def from_candidates(cls, boxes: np.ndarray, class_scores: np.ndarray, min_score: float) -> Self:
-        """Reduce a network's boxes, each with a score per class, to the distinct ones over `min_score`."""
+        """Reduces a network's boxes, each with a score per class, to the distinct ones over `min_score`."""
         rows, classes = np.nonzero(class_scores >= min_score)
         found = cls(boxes[rows], class_scores[rows, classes], classes)
         return found[np.argsort(-found.scores, kind="stable")[:MAX_CANDIDATES]].suppressed()
@@ -51,5 +51,5 @@ class Detections:
         return replace(self, boxes=boxes)
 
     def suppressed(self, most: int = MAX_DETECTIONS) -> Self:
-        """The boxes left by non-maximum suppression, best first."""
+        """Gives the boxes left by non-maximum suppression, best first."""
         return self[nms(self.boxes, self.scores, self.classes, NMS_OVERLAP, most)]

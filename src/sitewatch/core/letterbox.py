@@ -15,7 +15,7 @@ SPARED = 0.025
 
 
 def resize(image: np.ndarray, size: Size) -> np.ndarray:
-    """Resize without aliasing. Exact halving is many times faster than area resampling by any other factor."""
+    """Resizes without aliasing. Exact halving is many times faster than area resampling by any other factor."""
     while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
         half = image.shape[1] // 2, image.shape[0] // 2
         image = cv2.resize(image, half, interpolation=cv2.INTER_LINEAR)
@@ -36,12 +36,12 @@ class Letterbox:
 
     @classmethod
     def onto(cls, source: Size, canvas: Size) -> "Letterbox":
-        """Fill a canvas of a fixed size."""
+        """Fills a canvas of a fixed size."""
         return cls(source, scaled(source, min(canvas[0] / source[0], canvas[1] / source[1])), canvas)
 
     @classmethod
     def within(cls, source: Size, long_side: int) -> "Letterbox":
-        """Shrink to `long_side` if need be, and pad only as far as the network's stride demands."""
+        """Shrinks to `long_side` if need be, and pads only as far as the network's stride demands."""
         scale = min(1, long_side / max(source))
         if scale < 1 and (short := min(source) * scale) % STRIDE <= SPARED * short:
             scale *= 1 - short % STRIDE / short

@@ -17,4 +17,4 @@ Report = Callable[[Progress], None]
 
 
 def unreported(progress: Progress) -> None:
-    """For callers that do not want to know."""
+    """Ignores progress, for callers that do not want to know."""

@@ -62,7 +62,7 @@ class Dataset:
     """What was put right, or looks wrong."""
 
     def pictured(self) -> "Dataset":
-        """Without the samples whose picture is missing."""
+        """Leaves out the samples whose picture is missing."""
         if not (samples := [sample for sample in self.samples if sample.image.is_file()]):
             example = f", such as {self.samples[0].image.name}," if self.samples else ""
             raise InputError(f"none of the labels' pictures{example} can be found; name the folder of images")

@@ -25,7 +25,7 @@ S = TypeVar("S", bound=BaseModel)
 
 
 def validated(kind: type[S], values: Any, origin: object, context: Any = None) -> S:
-    """Build `kind` from plain values, or say which key of `origin` is wrong and why."""
+    """Builds `kind` from plain values, or says which key of `origin` is wrong and why."""
     try:
         return kind.model_validate(values, context=context)
     except ValidationError as error:
@@ -33,7 +33,7 @@ def validated(kind: type[S], values: Any, origin: object, context: Any = None) -
 
 
 def described(faults: Sequence[Mapping[str, Any]]) -> str:
-    """pydantic's first few complaints, each with its key and none with the value, which may be a secret."""
+    """Gives pydantic's first few complaints, each with its key and none with the value, which may be a secret."""
     lines = []
     for fault in faults[:5]:
         cause = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"]

@@ -14,7 +14,7 @@ MAX_RATIO = 4.0
 def cluster_anchors(
     sizes: np.ndarray, count: int, distance: Literal["euclidean", "ratio"] = "ratio", seed: int = 0
 ) -> np.ndarray:
-    """`count` widths and heights, smallest first.
+    """Gives `count` anchors by k-means, as widths and heights, smallest first.
 
     The paper's Euclidean distance spends most anchors on large boxes. `ratio` clusters logarithms, so that
     10 pixels is as far from 20 as 100 is from 200.
@@ -30,12 +30,12 @@ def cluster_anchors(
 
 
 def anchor_fit(sizes: np.ndarray, anchors: np.ndarray) -> float:
-    """The share of boxes that some anchor can reach."""
+    """Gives the share of boxes that some anchor can reach."""
     ratios = sizes[:, None] / anchors
     return float((np.maximum(ratios, 1 / ratios).max(2).min(1) < MAX_RATIO).mean())
 
 
 def anchor_overlap(sizes: np.ndarray, anchors: np.ndarray) -> float:
-    """The mean IoU of a box with its best anchor, when both have one centre."""
+    """Gives the mean IoU of a box with its best anchor, when both have one centre."""
     shared = np.minimum(sizes[:, None], anchors).prod(2)
     return float((shared / (sizes.prod(1)[:, None] + anchors.prod(1) - shared)).max(1).mean())

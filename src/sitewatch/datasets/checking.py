@@ -18,7 +18,7 @@ _JUDGING_FIRST = {"test": 0, "val": 1}
 
 
 def fingerprinted(dataset: Dataset, report: Report) -> tuple[Dataset, list[Fingerprint]]:
-    """The samples whose pictures can be decoded, and how each looks. The others join the faults."""
+    """Gives the samples whose pictures can be decoded, and how each looks. The others join the faults."""
 
     def fingerprint(sample: Sample) -> Fingerprint | InputError:
         try:
@@ -42,7 +42,7 @@ def fingerprinted(dataset: Dataset, report: Report) -> tuple[Dataset, list[Finge
 
 
 def class_table(dataset: Dataset) -> tuple[list[str], list[list[object]]]:
-    """Paper 1's Table I, turned on its side: the pictures, and the boxes of each class, in each split."""
+    """Counts the pictures, and the boxes of each class, in each split, as paper 1's Table I does."""
     splits = sorted({sample.split for sample in dataset.samples})
     counts = Counter(
         (name, sample.split)
@@ -58,7 +58,7 @@ def class_table(dataset: Dataset) -> tuple[list[str], list[list[object]]]:
 
 
 def box_sizes(samples: Sequence[Sample], long_side: int | None = None) -> np.ndarray:
-    """Widths and heights, as they are or once each picture is shrunk to fit `long_side`."""
+    """Gives widths and heights, as they are or once each picture is shrunk to fit `long_side`."""
     return np.concatenate(
         [
             sides(sample.boxes[~sample.ignored]) * min(1, (long_side or np.inf) / max(*sample.size, 1))
@@ -88,7 +88,7 @@ class Findings:
         return [group for group in self.duplicates if len({sample.split for sample in group}) > 1]
 
     def cleaned(self, keep_blurred: bool) -> Dataset:
-        """Without leaks, of which the copy in a judging split stays, and without true copies.
+        """Removes exact copies, and pictures that leak between splits. The copy in a judging split stays.
 
         Frames of a fixed camera are near-duplicates too, so within a split a copy must also have the same boxes.
         """

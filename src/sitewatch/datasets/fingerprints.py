@@ -68,7 +68,10 @@ class Groups:
 
 
 def near_duplicates(fingerprints: Sequence[Fingerprint]) -> Groups:
-    """Hashes within `NEAR_BITS` agree in some band but for one bit, so few pairs are compared."""
+    """Finds pictures that look alike.
+
+    Hashes within `NEAR_BITS` agree in some band but for one bit, so few pairs are compared.
+    """
     groups = Groups(len(fingerprints))
     known: dict[tuple[int, int], list[int]] = defaultdict(list)
     for index, fingerprint in enumerate(fingerprints):
@@ -93,7 +96,7 @@ def _bands(value: int) -> list[tuple[int, int]]:
 
 
 def join_relatives(groups: Groups, paths: Sequence[Path], fingerprints: Sequence[Fingerprint]) -> None:
-    """Add what names tell: Roboflow's copies of one picture, and the frames of one video.
+    """Adds what names tell: Roboflow's copies of one picture, and the frames of one video.
 
     A camera's photographs are numbered too, so frames must also look alike, unless the name says that they are video.
     """

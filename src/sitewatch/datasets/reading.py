@@ -35,7 +35,7 @@ _BY_SUFFIX = {".yaml": "yaml", ".yml": "yaml", ".xml": "voc", ".json": "coco", "
 
 
 def read_labels(path: Path, images: Path | None = None, split: str | None = None, strict: bool = True) -> Dataset:
-    """From a file or a folder in any known format. If it has splits and one is named, only that one.
+    """Reads a file or a folder in any known format. If it has splits and one is named, it reads only that one.
 
     When `strict`, a label that cannot be understood is an error. Otherwise it is listed among the faults.
     """
@@ -82,7 +82,7 @@ def _read(path: Path, images: Path | None, split: str | None) -> Dataset:
 
 
 def _recognised(path: Path) -> tuple[str | None, Sequence[Path]]:
-    """The format and its files, or None for a folder with no label files."""
+    """Gives the format and its files, or None for a folder with no label files."""
     if path.is_file() and (kind := _BY_SUFFIX.get(path.suffix.lower())):
         return kind, [path]
     files = files_under(path, {".txt", *_BY_SUFFIX}) if path.is_dir() else [path]
@@ -112,5 +112,5 @@ def _name_lists(folder: Path) -> list[Path]:
 
 
 def _is_a_list(file: Path, head: str) -> bool:
-    """Of classes or of pictures, as lie among YOLO's label files."""
+    """Says whether a text file among YOLO's label files is a list of classes or of pictures."""
     return file.stem.lower().startswith(("classes", "readme")) or bool(re.match(r"(?i).+\.(jpe?g|png)\s*(\n|$)", head))

@@ -12,7 +12,7 @@ from sitewatch.datasets.fingerprints import Fingerprint, join_relatives, near_du
 def split_dataset(
     dataset: Dataset, fingerprints: Sequence[Fingerprint], shares: Mapping[str, float], seed: int
 ) -> Dataset:
-    """Group by group, those with the rarest class first, each goes where its classes are most wanted."""
+    """Splits a data set. Each group of pictures, rarest class first, goes to the split that most lacks its classes."""
     samples = dataset.samples
     related = near_duplicates(fingerprints)
     join_relatives(related, [sample.image for sample in samples], fingerprints)

@@ -28,7 +28,7 @@ def read_episodes(path: Path) -> list[TrueEpisode]:
 
 
 def read_abnormal_frames(path: Path) -> dict[str, dict[int, bool]]:
-    """By clip, then by frame from 0."""
+    """Reads whether each frame is abnormal, by clip and then by frame from 0."""
     clips: dict[str, dict[int, bool]] = defaultdict(dict)
     for row in read_table(path, ("clip", "frame", "abnormal")):
         if clips[row.text("clip")].setdefault(row.count("frame"), row.flag("abnormal")) != row.flag("abnormal"):
@@ -37,7 +37,7 @@ def read_abnormal_frames(path: Path) -> dict[str, dict[int, bool]]:
 
 
 def read_regions(path: Path) -> dict[tuple[str, int], list[Box]]:
-    """By clip and frame."""
+    """Reads the true regions, by clip and frame."""
     regions = defaultdict(list)
     for row in read_table(path, ("clip", "frame", "x", "y", "width", "height")):
         x, y, width, height = (row.number(column) for column in ("x", "y", "width", "height"))

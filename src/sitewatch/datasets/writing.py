@@ -29,7 +29,7 @@ def require_new(out: Path) -> None:
 
 
 def write_dataset(dataset: Dataset, kind: str, out: Path) -> list[str]:
-    """Each split gets a folder of its own. Returns what the format could not hold."""
+    """Writes each split into a folder of its own, and returns what the format could not hold."""
     require_new(out)
     tagged = any(sample.tags for sample in dataset.samples)
     if kind == "yolo" and (unsized := [sample for sample in dataset.samples if min(sample.size) <= 0]):
@@ -52,7 +52,7 @@ def write_dataset(dataset: Dataset, kind: str, out: Path) -> list[str]:
 
 
 def _renamed(samples: Sequence[Sample], folder: Path, numbered: bool) -> Iterator[Sample]:
-    """Each picture's new place. No two share a stem, since label files are named by it."""
+    """Gives each picture's new place. No two share a stem, since label files are named by it."""
     taken: set[str] = set()
     for number, sample in enumerate(samples, start=1):
         image = sample.image

@@ -29,7 +29,7 @@ DARK = 25, 25, 30
 
 
 def track_colour(track_id: int) -> Colour:
-    """Hues far apart for neighbouring ids, and never the reds and yellows that mean an alert or a zone."""
+    """Gives hues far apart for neighbouring ids, and never the reds and yellows that mean an alert or a zone."""
     red, green, blue = colorsys.hsv_to_rgb(0.25 + 0.58 * (track_id * 0.618 % 1), 0.6, 1)
     return round(255 * red), round(255 * green), round(255 * blue)
 
@@ -56,7 +56,7 @@ class Canvas:
             self.label(label, (x1, y1), colour)
 
     def label(self, text: str, corner: tuple[int, int], colour: Colour) -> None:
-        """On a plate above and to the right of `corner`, moved into the picture if need be."""
+        """Writes text on a plate above and to the right of `corner`, moved into the picture if need be."""
         (width, height), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, self._font, 1)
         x, y = max(0, min(corner[0], self.size[0] - width - 6)), min(max(corner[1], height + 6), self.size[1])
         cv2.rectangle(self.image, (x, y - height - 6), (x + width + 6, y), colour, cv2.FILLED)
@@ -77,7 +77,7 @@ class Canvas:
         self.label(name, tuple(corners[corners[:, 1].argmax()].tolist()), colour)
 
     def heat(self, heat: np.ndarray) -> None:
-        """Yellow at the threshold, and red from twice it."""
+        """Tints the picture by a heat map: yellow at the threshold, and red from twice it."""
         tint = np.dstack([np.ones_like(heat), np.clip(1.8 - 0.9 * heat, 0, 1), np.zeros_like(heat)])
         opacity = cv2.resize((0.55 * np.clip(2 * heat - 0.5, 0, 1)).astype(np.float32), self.size)
         self.image = cv2.blendLinear(

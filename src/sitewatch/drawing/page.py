@@ -20,7 +20,7 @@ PICTURE_SIDE = 480
 
 
 def marked(image: np.ndarray, groups: Iterable[tuple[Sequence[Label], Colour]], named: bool = True) -> bytes:
-    """A small JPEG with each group of labels in its colour."""
+    """Gives a small JPEG with each group of labels in its colour."""
     scale = min(1, PICTURE_SIDE / max(size_of(image)))
     canvas = Canvas(resize(image, scaled(size_of(image), scale)))
     for labels, colour in groups:
@@ -50,7 +50,7 @@ class Page:
         self._parts.append(("plot", base64.b64encode(png).decode()))
 
     def gallery(self, pictures: Iterable[tuple[bytes, str]]) -> None:
-        """JPEG files with their captions."""
+        """Lays out JPEG files with their captions."""
         self._parts.append(("gallery", [(base64.b64encode(data).decode(), caption) for data, caption in pictures]))
 
     def write(self, path: Path) -> None:

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 
 def training_curves(history: Sequence[Mapping[str, float]]) -> bytes:
-    """The losses and the validation scores, epoch by epoch."""
+    """Plots the losses and the validation scores, epoch by epoch."""
     figure = Figure(figsize=(11, 4), layout="constrained")
     losses, scores = figure.subplots(1, 2)
     for name in sorted(history[-1].keys() - {"epoch", "merit"}):
@@ -34,7 +34,7 @@ def roc_curve(false_rate: np.ndarray, true_rate: np.ndarray, area: float, equal_
 
 
 def trade_off_curves(curves: Mapping[str, Sequence[tuple[float, float]]]) -> bytes:
-    """The middle point of each curve is at the thresholds in use."""
+    """Plots episodes caught against false alerts. The middle point of each curve is at the thresholds in use."""
     figure = Figure(figsize=(7, 4.5), layout="constrained")
     axes = figure.subplots()
     for kind, points in curves.items():
@@ -57,7 +57,7 @@ def size_plot(sizes: np.ndarray, anchors: np.ndarray | None = None) -> bytes:
 
 
 def detection_curves(title: str, lines: Mapping[str, tuple[np.ndarray, np.ndarray, np.ndarray]]) -> bytes:
-    """For each model: recall, precision, and false boxes a picture."""
+    """Plots each model's recall against its precision, and against its false boxes a picture."""
     figure = Figure(figsize=(10, 3.8), layout="constrained")
     left, right = figure.subplots(1, 2)
     for name, (recall, precision, false_rate) in lines.items():

@@ -74,7 +74,7 @@ class Comparison:
         return Contender(detector.name, trial, 1000 * float(np.median(seconds)))
 
     def figures(self) -> dict[str, dict[str, object]]:
-        """Intervals hold 95% of the bootstrap. That of the gain is paired, and is against the first model."""
+        """Gives the scores with 95% bootstrap intervals. That of the gain is paired, and is against the first model."""
         first = self.contenders[0].trial
         return {
             each.name: {

@@ -11,7 +11,7 @@ BLOTS = 4
 
 
 def heads_blurred(image: np.ndarray, people: People) -> np.ndarray:
-    """The top 30% of each box, or one width if that is more, as for someone seated or close; and a margin."""
+    """Blurs the top 30% of each box with a margin, or one width of it if that is more, as for someone seated."""
     image, boxes = image.copy(), as_boxes([row[1:] for row in people]) * np.array(size_of(image) * 2)
     width, height = sides(boxes).T
     depth = np.minimum(height, np.maximum(0.3 * height, width))

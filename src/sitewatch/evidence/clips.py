@@ -24,7 +24,7 @@ def spool_folder(store: Store) -> Path:
 
 
 def cut(store: Store, event: StoredEvent) -> None:
-    """From what has been spooled so far."""
+    """Cuts an event's clip from what has been spooled so far."""
     spool = Spool(spool_folder(store) / event.key)
     if not spool.empty:
         EvidenceFiles(store, event).add_clip(
@@ -33,7 +33,7 @@ def cut(store: Store, event: StoredEvent) -> None:
 
 
 def cut_leftovers(store: Store) -> None:
-    """Finish the clips that a kill or a full disk interrupted."""
+    """Finishes the clips that a kill or a full disk interrupted."""
     in_use = events.open_keys(store)
     for path in (path for path in spool_folder(store).glob(f"*{Spool.SUFFIX}") if path.stem not in in_use):
         event = events.by_key(store, path.stem)

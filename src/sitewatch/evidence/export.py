@@ -28,7 +28,7 @@ BLUR_OFFSETS = np.array([-0.5, -0.25, 0, 0.2, 0.4])
 
 
 def export_events(store: Store, events: Sequence[StoredEvent], account: str, blur: bool, out: IO[bytes]) -> str:
-    """Returns the SHA-256 of the zip's manifest."""
+    """Writes the events as a zip, and returns the SHA-256 of its manifest."""
 
     def files() -> Iterator[tuple[str, bytes | Path]]:
         about = {"version": EXPORT_VERSION, "sitewatch": version("sitewatch"), "by": account, "at": now().isoformat()}

@@ -19,7 +19,7 @@ MOST_MANIFEST_BYTES = 50_000_000
 
 
 def write_zip(out: IO[bytes], files: Iterable[tuple[str, bytes | Path]]) -> str:
-    """Returns the SHA-256 of the manifest itself."""
+    """Writes the files and their manifest, and returns the SHA-256 of the manifest itself."""
     lines = []
     with zipfile.ZipFile(out, "w") as archive:
         for name, content in files:
@@ -38,7 +38,7 @@ def write_zip(out: IO[bytes], files: Iterable[tuple[str, bytes | Path]]) -> str:
 
 
 def verify_zip(path: Path) -> tuple[int, str]:
-    """How many files it holds, and the SHA-256 of its manifest. Any changed, missing or added file is an error."""
+    """Gives a zip's count of files and the SHA-256 of its manifest. Any changed, missing or added file is an error."""
     try:
         with zipfile.ZipFile(path) as archive:
             names = Counter(entry.filename for entry in archive.infolist() if not entry.is_dir())

@@ -27,7 +27,7 @@ _VERDICTS: tuple[Verdict, ...] = ("confirmed", "dismissed")
 
 
 def export_dataset(store: Store, model: Path, out: IO[bytes]) -> str:
-    """A verdict speaks of one class only, so each class is a source of its own. Returns the manifest's SHA-256."""
+    """Writes the zip, and returns its manifest's SHA-256. A verdict speaks of one class, so each class is a source."""
     card, behaviours = behaviour_card(ModelFile(model))
 
     def example(event: StoredEvent) -> bytes | Path:

@@ -26,7 +26,7 @@ def write_whole(path: Path, content: bytes | str) -> None:
 
 
 def free_name(wanted: str, taken: set[str]) -> str:
-    """The first of `wanted`, `wanted-2` and so on that is not taken, and takes it. Many file systems ignore case."""
+    """Takes the first of `wanted`, `wanted-2` and so on that is free. Case is ignored, as many file systems do."""
     names = itertools.chain([wanted], (f"{wanted}-{count}" for count in itertools.count(2)))
     name = next(each for each in names if each.casefold() not in taken)
     taken.add(name.casefold())

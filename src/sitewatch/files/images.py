@@ -39,7 +39,7 @@ def read_image(path: Path) -> np.ndarray:
 
 
 def read_size(path: Path) -> Size:
-    """The size that `read_image` gives, from the header alone."""
+    """Gives the size that `read_image` gives, from the header alone."""
     with _opened(path) as picture:
         width, height = picture.size
         turned = picture.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
@@ -51,7 +51,7 @@ def jpeg(image: np.ndarray) -> bytes:
 
 
 def files_under(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> list[Path]:
-    """The visible files of these kinds in a folder and below it, with `2.jpg` before `10.jpg`."""
+    """Gives the visible files of these kinds in a folder and below it, with `2.jpg` before `10.jpg`."""
     found = (
         path
         for path in folder.rglob("*")

@@ -40,7 +40,7 @@ class Row:
         return value
 
     def amount(self, column: str) -> float:
-        """A number that may well be over a thousand."""
+        """Reads a number that may well be over a thousand."""
         if re.fullmatch(r"[1-9]\d{0,2},\d{3}", self.text(column)):
             raise self.fault(column, "clear: write it without a thousands separator, or with a decimal point")
         return self.number(column)
@@ -59,7 +59,7 @@ class Row:
         return self.number(column) == 1
 
     def seconds(self, column: str) -> float:
-        """From `75.5`, `1:15.5` or `0:01:15.5`."""
+        """Reads seconds from `75.5`, `1:15.5` or `0:01:15.5`."""
         if clock := _CLOCK.fullmatch(self.text(column)):
             return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
         if self.amount(column) < 0:
@@ -68,7 +68,7 @@ class Row:
 
 
 def read_table(path: Path, columns: Sequence[str]) -> Iterator[Row]:
-    """The rows under the first line that names all of `columns`, in any order and letter case."""
+    """Gives the rows under the first line that names all of `columns`, in any order and letter case."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: a table may hold at most {MAX_BYTES // 10**9} GB")
@@ -106,7 +106,7 @@ def _row(place: str, header: list[str], cells: list[str]) -> Row | None:
 
 
 def csv_line(cells: Iterable[object]) -> str:
-    """Text that a spreadsheet would run as a formula gets the apostrophe that keeps it text."""
+    """Formats one row. Text that a spreadsheet would run as a formula gets the apostrophe that keeps it text."""
     line = io.StringIO()
     safe = (f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA) else cell for cell in cells)
     csv.writer(line).writerow(safe)

@@ -31,7 +31,7 @@ class _TextLoader(yaml.BaseLoader):
 
 
 def read_yaml(path: Path) -> Any:
-    """Read a YAML file whose scalars all stay text. A key with no value has None."""
+    """Reads a YAML file whose scalars all stay text. A key with no value has None."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise SettingsError(f"{path}: a settings file may hold at most {MAX_BYTES // 10**6} MB")

@@ -36,7 +36,7 @@ class CropScores:
 
 
 def behaviour_card(file: ModelFile) -> tuple[ModelCard, tuple[str, ...]]:
-    """A behaviour model's card, and the kinds of event that it raises."""
+    """Gives a behaviour model's card, and the kinds of event that it raises."""
     if not (card := file.card):
         raise SettingsError(f"{file.path}: it has no model card; a behaviour model comes from 'sitewatch export'")
     if not (behaviours := tuple(name for name in card.classes if name not in CONTEXT_CLASSES)):

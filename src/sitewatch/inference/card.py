@@ -41,7 +41,7 @@ class SecondLook(Settings):
     """The detector's score counts as at least this, since on unfamiliar footage it misses what the teacher sees."""
 
     def combined(self, detector: np.ndarray, teacher: np.ndarray) -> np.ndarray:
-        """A geometric mean that leans on the stronger network."""
+        """Combines the two scores by a geometric mean that leans on the stronger network."""
         return np.maximum(detector, self.floor) ** 0.3 * teacher**0.7
 
 

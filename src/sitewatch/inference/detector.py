@@ -26,7 +26,7 @@ class Detector(Protocol):
 
 
 def in_source(rows: np.ndarray, letterbox: Letterbox, min_score: float) -> Detections:
-    """A network's rows of box and class scores as the distinct objects of the source picture."""
+    """Turns a network's rows of box and class scores into the distinct objects of the source picture."""
     found = Detections.from_candidates(rows[:, :4], rows[:, 4:], min_score)
     found = found.with_boxes(letterbox.to_source(found.boxes))
     return found[area(found.boxes) > 0]
@@ -52,7 +52,7 @@ class CardDetector:
         return self._network(letterbox.canvas)(letterbox.apply(image)[None])[0][self._fields].T, letterbox
 
     def rows_of_crops(self, crops: Sequence[np.ndarray]) -> list[tuple[np.ndarray, Letterbox]]:
-        """A model of crops has one canvas for them all, so they go in as one stack."""
+        """Runs a model of crops on several at once, which it can since they all have one canvas."""
         letterboxes = [self._input.letterbox(size_of(crop)) for crop in crops]
         stack = np.stack([letterbox.apply(crop) for letterbox, crop in zip(letterboxes, crops, strict=True)])
         return list(zip(self._network(letterboxes[0].canvas)(stack).transpose(0, 2, 1), letterboxes, strict=True))

@@ -13,7 +13,7 @@ _HUE_EDGES = np.array([120, 126, 131, 138])
 
 
 def colour_histograms(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    """A unit vector per box, from the middle of each of four bands from head to foot."""
+    """Gives a unit vector per box, from the middle of each of four bands from head to foot."""
     vectors = np.zeros((len(boxes), _BANDS * 125), np.float32)
     for vector, box in zip(vectors, boxes, strict=True):
         lab = cv2.cvtColor(cv2.resize(cut(image, box), (24, 48)), cv2.COLOR_RGB2Lab)[:, 5:-5].reshape(_BANDS, -1, 3)

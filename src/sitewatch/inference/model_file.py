@@ -36,7 +36,7 @@ _SETTINGS: dict[str, Any] = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING"
 
 
 def limit_threads(count: int) -> None:
-    """For the networks that are compiled from now on, where several processes share the cores."""
+    """Limits the threads of the networks that are compiled from now on, where several processes share the cores."""
     _SETTINGS["INFERENCE_NUM_THREADS"] = count
 
 
@@ -45,7 +45,7 @@ def integers_are_faster() -> bool:
 
 
 def inner_values(content: bytes, names: Sequence[str], inputs: Iterable[np.ndarray]) -> Iterator[list[np.ndarray]]:
-    """The named tensors of an ONNX graph, for each input."""
+    """Gives the named tensors of an ONNX graph, for each input."""
     graph = _CORE.read_model(content)
     outputs = graph.add_outputs(list(names))
     compiled = _CORE.compile_model(graph, "CPU", _SETTINGS | {"EXECUTION_MODE_HINT": "ACCURACY"})
@@ -95,7 +95,10 @@ class ModelFile:
         return ModelCard.parse(self.metadata[CARD_KEY], self.path) if CARD_KEY in self.metadata else None
 
     def compile(self, shape: tuple[int, int, int], part: int = 0, exact: bool = False) -> Network:
-        """For stacks of this count, height and width. -1 leaves one free. `exact` rules out reduced precision."""
+        """Compiles it for stacks of this count, height and width.
+
+        -1 leaves one free. `exact` rules out reduced precision.
+        """
         if self._backend and not part:
             return self._backend(self.path)
         settings = _SETTINGS | ({"EXECUTION_MODE_HINT": "ACCURACY"} if exact else {})

@@ -26,7 +26,7 @@ class NamedDetector:
 
 
 def load_detector(name: str) -> NamedDetector:
-    """`people` or `behaviours` for a shipped model, or an ONNX file."""
+    """Loads an ONNX file, or the shipped model called `people` or `behaviours`."""
     path = assets.named(name)
     file = ModelFile(path)
     if not (card := file.card):

@@ -38,7 +38,7 @@ class Still:
 
 
 def examine(image: np.ndarray, models: ModelPool, min_score: float | None = None) -> Still:
-    """`min_score` replaces the models' own thresholds for what is listed."""
+    """Finds the people and classifies each. `min_score` replaces the models' own thresholds for what is listed."""
     model = models.behaviours
     threshold = models.people.threshold
     people = models.people.detect(image, threshold if min_score is None else min(min_score, threshold))
@@ -77,7 +77,7 @@ def examine(image: np.ndarray, models: ModelPool, min_score: float | None = None
 
 
 def _held(objects: Detections, person: np.ndarray, models: ModelPool) -> dict[str, float]:
-    """The scores of the objects that a whole-frame model found on, or within reach of, one person."""
+    """Gives the scores of the objects that a whole-frame model found on, or within reach of, one person."""
     reach = from_centres(centres(person), 1.3 * sides(person))
     held = objects[inside(objects.boxes, reach[None])[:, 0] > 0.5]
     classes = models.behaviours.classes

@@ -51,7 +51,7 @@ def write_network(path: Path, network: nn.Module, card: ModelCard) -> None:
 
 
 def read_network(path: Path) -> tuple[YoloNetwork | Embedder, ModelCard]:
-    """Rebuild a network from the `best.safetensors` of a run, or from an exported ONNX file."""
+    """Rebuilds a network from the `best.safetensors` of a run, or from an exported ONNX file."""
     tensors, metadata = read_tensors(path)
     if CARD_KEY not in metadata:
         raise SettingsError(
@@ -70,7 +70,7 @@ def read_network(path: Path) -> tuple[YoloNetwork | Embedder, ModelCard]:
 
 
 def start_from(path: Path, network: YoloNetwork, classes: tuple[str, ...]) -> None:
-    """Copy a trained model's weights and anchors into `network`. Only the outputs of new classes start anew."""
+    """Copies a trained model's weights and anchors into `network`. Only the outputs of new classes start anew."""
     trained, card = read_network(path)
     other = SettingsError(f"start_from: {path} holds another network than the recipe's: {card.network}")
     if not isinstance(trained, YoloNetwork):

@@ -18,7 +18,7 @@ _MOST_FINISHED_BOXES = 1000
 
 
 def person_index(names: list[str], origin: object) -> int:
-    """Which class is people. A model with only one class may call it anything."""
+    """Says which class is people. A model with only one class may call it anything."""
     index = next((index for index, name in enumerate(names) if name.lower() in PERSON_NAMES), None)
     if index is None and len(names) > 1:
         raise SettingsError(f"{origin}: it has no class called person, only {', '.join(names[:8])}")
@@ -62,13 +62,13 @@ class UltralyticsDetector:
         return in_source(np.column_stack(self._decode(output)), letterbox, min_score)
 
     def _from_v5(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A row per box: centre, size, objectness, classes."""
+        """Reads YOLOv5's output, which has a row for each box: centre, size, objectness and classes."""
         return from_centres(rows[:, :2], rows[:, 2:4]), rows[:, 4:5] * rows[:, 5 + self._wanted]
 
     def _from_v8(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A column per box: centre, size, classes."""
+        """Reads YOLOv8's output, which has a column for each box: centre, size and classes."""
         return from_centres(rows[:2].T, rows[2:4].T), rows[4 + self._wanted].T
 
     def _from_finished(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Exported with NMS inside. A row per box: corners, score, class."""
+        """Reads the output of a model with NMS inside, which has a row for each box: corners, score and class."""
         return rows[:, :4], rows[:, 4:5] * (rows[:, 5:] == self._wanted)

@@ -126,7 +126,7 @@ class FlowMeter:
 
 
 def lucas_kanade(first: np.ndarray, second: np.ndarray, window: int = 9, levels: int = 3) -> np.ndarray:
-    """Paper 2's flow (section 5.1), at every pixel and from coarse to fine."""
+    """Measures paper 2's flow (section 5.1), at every pixel and from coarse to fine."""
     flow = np.zeros((*first.shape, 2), np.float32)
     if levels > 1:
         coarse = lucas_kanade(cv2.pyrDown(first), cv2.pyrDown(second), window, levels - 1)

@@ -8,7 +8,7 @@ SAME_VIEW = 0.3
 
 
 def edges(thumbnail: np.ndarray) -> np.ndarray:
-    """A small picture of where it is lighter or darker than round about."""
+    """Gives a small picture of where it is lighter or darker than round about."""
     small = np.log(thumbnail.astype(np.float32) + 8)
     return np.tanh(12 * (cv2.GaussianBlur(small, (0, 0), 0.8) - cv2.GaussianBlur(small, (0, 0), 2.5)))
 

@@ -14,11 +14,11 @@ class Backbone(nn.Module):
     channels: Sequence[int]
 
     def last_module(self, stride: int) -> nn.Module:
-        """The module that gives the feature at this stride."""
+        """Gives the module that gives the feature at this stride."""
         raise NotImplementedError
 
     def freeze(self, stride: int) -> None:
-        """Stop learning, batch statistics included, in the layers down to `stride`. With 0 all of them learn."""
+        """Stops learning, batch statistics included, in the layers down to `stride`. With 0 all of them learn."""
         modules = list(self.modules())
         frozen = modules.index(list(self.last_module(stride).modules())[-1]) + 1 if stride else 0
         for index, module in enumerate(modules):

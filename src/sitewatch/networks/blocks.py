@@ -27,7 +27,7 @@ def upsample(x: Tensor) -> Tensor:
 
 
 def pooled(x: Tensor) -> Tensor:
-    """`x` joined with its 5, 9 and 13 pixel max-pools, each of which is a 5 pixel pool of the one before."""
+    """Joins `x` with its 5, 9 and 13 pixel max-pools, each of which is a 5 pixel pool of the one before."""
     parts = [x]
     for _ in range(3):
         parts.append(F.max_pool2d(parts[-1], 5, stride=1, padding=2))

@@ -34,14 +34,14 @@ class YoloNetwork(nn.Module):
         self.register_buffer("anchors", torch.tensor(strides)[:, None, None] * torch.tensor([[2.0, 2], [3, 6], [6, 4]]))
 
     def forward(self, images: Tensor) -> list[Tensor]:
-        """Per level, logits shaped (pictures, rows, columns, anchors, x y w h objectness classes)."""
+        """Gives each level's logits, shaped (pictures, rows, columns, anchors, x y w h objectness classes)."""
         return [
             logits.permute(0, 2, 3, 1).unflatten(3, (ANCHORS_PER_LEVEL, 5 + self.classes))
             for logits in self._maps(images)
         ]
 
     def detect(self, images: Tensor) -> Tensor:
-        """A column per slot, shaped (pictures, x1 y1 x2 y2 and a score per class, slots).
+        """Gives a column for each slot, shaped (pictures, x1 y1 x2 y2 and a score per class, slots).
 
         Slots lie along the last axis because inference engines slice and join long rows many times faster.
         """
@@ -62,14 +62,14 @@ class YoloNetwork(nn.Module):
 
 
 def decode_boxes(squashed: Tensor, cells: Tensor, anchors: Tensor, stride: Tensor | int) -> Tensor:
-    """From x y w h to corners, both along the second axis."""
+    """Converts x y w h to corners, both along the second axis."""
     centre = (2 * squashed[:, :2] - 0.5 + cells) * stride
     half = 2 * squashed[:, 2:] * squashed[:, 2:] * anchors
     return torch.cat([centre - half, centre + half], dim=1)
 
 
 def _predictor(width: int, stride: int, classes: int) -> nn.Conv2d:
-    """Starts out expecting about eight objects in a 640 pixel picture."""
+    """Makes a level's last layer, which starts out expecting about eight objects in a 640 pixel picture."""
     conv = nn.Conv2d(width, ANCHORS_PER_LEVEL * (5 + classes), 1)
     bias = torch.zeros(ANCHORS_PER_LEVEL, 5 + classes)
     bias[:, 4] = math.log(8 / (640 / stride) ** 2)

@@ -31,5 +31,5 @@ def autocast(device: torch.device, precision: str) -> torch.autocast:
 
 
 def as_input(pixels: np.ndarray, device: torch.device | str = "cpu") -> Tensor:
-    """A stack of RGB pictures as a network takes it."""
+    """Converts a stack of RGB pictures to the tensor that a network takes."""
     return torch.from_numpy(pixels).to(device).permute(0, 3, 1, 2).float().div_(255)

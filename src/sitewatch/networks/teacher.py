@@ -58,10 +58,10 @@ class PatchHeads(nn.Module):
                 nn.init.constant_(parameter, 0 if parameter.ndim > 1 else -3)
 
     def shown(self, patches: Tensor) -> Tensor:
-        """How strongly each patch shows each class."""
+        """Gives how strongly each patch shows each class."""
         return self.evidence(patches) + self.refinement(patches)
 
     def forward(self, patches: Tensor) -> Tensor:
-        """Per picture and class, the logit that the class is in it."""
+        """Gives, for each picture and class, the logit that the class is in it."""
         alone = self.shown(patches).topk(BEST_PATCHES, dim=1).values.mean(1)
         return alone + self.rivalry(F.softplus(alone))

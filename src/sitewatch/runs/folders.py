@@ -26,7 +26,7 @@ class ResultFolders:
         self._lock = threading.Lock()
 
     def claim(self, name: str, keeping: Callable[[Path], bool] = lambda _: False) -> Path:
-        """An empty `root/name`. An earlier run in it moves aside; anything else in it sends us to `name-2`.
+        """Gives an empty `root/name`. An earlier run in it is moved aside, and anything else in it leads to `name-2`.
 
         A folder that `keeping` picks is returned as it is.
         """

@@ -42,7 +42,7 @@ class Import:
         self._began = run.facts.recorded or datetime.now(UTC) - timedelta(seconds=run.facts.seconds)
 
     def into(self, store: Store) -> int:
-        """Returns how many events were new."""
+        """Stores the run's events, and returns how many were new."""
         cameras.known(store, adding=[self.camera])
         run = self._run
         added = 0

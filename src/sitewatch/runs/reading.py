@@ -134,7 +134,7 @@ def find_runs(paths: Sequence[Path]) -> list[StoredRun]:
 
 
 def run_folders(paths: Sequence[Path]) -> list[Path]:
-    """Each path is one source's results, or the `--out` folder that holds several."""
+    """Finds the results. Each path is one source's, or the `--out` folder that holds several."""
     folders = []
     for path in paths:
         within = [path] if holds_results(path) else [each for each in sorted(path.glob("*")) if not is_superseded(each)]
@@ -145,7 +145,7 @@ def run_folders(paths: Sequence[Path]) -> list[Path]:
 
 
 def run_called(name: str, runs: Sequence[StoredRun], origin: Path) -> StoredRun:
-    """The run that a label file means: by the end of its source's path, with or without the extension."""
+    """Gives the run that a label file means: by the end of its source's path, with or without the extension."""
     wanted = PureWindowsPath(name)  # Takes either slash, and ignores letter case.
 
     def answers(run: StoredRun) -> bool:

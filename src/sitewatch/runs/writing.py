@@ -16,7 +16,7 @@ from sitewatch.video.reader import Reader
 def write_run(
     reader: Reader, pipeline: CameraPipeline, folder: Path, render: bool, report: Report = unreported
 ) -> Summary:
-    """A fault on the way ends up in the summary, and what came before it is kept."""
+    """Watches one source. A fault on the way ends up in the summary, and what came before it is kept."""
     name = reader.source.name
     summary = Summary(reader, pipeline)
     try:

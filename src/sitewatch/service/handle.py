@@ -17,10 +17,10 @@ class WorkerHandle(Protocol):
     def send(self, command: Command) -> None: ...
 
     def statuses(self) -> Iterator[Status]:
-        """Until the worker ends, hangs or is lost."""
+        """Yields the worker's statuses until it ends, hangs or is lost."""
 
     def end(self) -> str:
-        """Make sure that it writes nothing more, and say why it ended."""
+        """Makes sure that it writes nothing more, and says why it ended."""
 
 
 Launch = Callable[[WorkerConfig], WorkerHandle]

@@ -94,7 +94,7 @@ class Service:
         supervisor.reconfigure(self._camera(supervisor.config.camera.id, supervisor.id))
 
     def problems(self) -> list[str]:
-        """What a person should put right, beyond the cameras' own states."""
+        """Gives what a person should put right, beyond the cameras' own states."""
         stuck = [
             self._chore_problem,
             self._database_writer.problem,

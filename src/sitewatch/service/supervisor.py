@@ -71,7 +71,7 @@ class Supervisor:
             self._send(camera)
 
     def picture(self) -> bytes | None:
-        """With overlays. An old one is never passed off as live."""
+        """Gives the live picture with its overlays. An old one is never passed off as live."""
         self._send("show")
         with self._changed:
             fresh = self._changed.wait_for(lambda: time.monotonic() - self._picture[0] < 1.2, timeout=2 * self.seeing)
@@ -86,7 +86,7 @@ class Supervisor:
         return self.status.state not in ("starting", "crashed")
 
     def rate_and_lag(self) -> tuple[float, float | None]:
-        """Frames analysed a second, and their worst lag, just lately."""
+        """Gives the recent rate of analysed frames, and their worst lag."""
         recent = [each for each in list(self._analysed) if time.monotonic() - each[0] < RATE_SECONDS]
         span = time.monotonic() - recent[0][0] if recent else 0
         return len(recent) / max(span, 1), max((lag for _, lag in recent), default=None)
@@ -114,7 +114,7 @@ class Supervisor:
         self._close_gap()
 
     def _run_worker(self) -> tuple[str, datetime]:
-        """Until it ends. Returns why it did, and when."""
+        """Runs the worker until it ends, and returns why it did and when."""
         with self._changed:
             try:
                 self.handle = handle = self._launch(self.config)

@@ -21,7 +21,7 @@ _HASHER = PasswordHasher()
 
 
 def canonical(name: str) -> str:
-    """Phones capitalise the first letter and add a space, and that must not make it another name."""
+    """Gives a name's one spelling, since phones capitalise the first letter and add a space."""
     return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
@@ -70,7 +70,7 @@ def password_fits(store: Store, name: str, password: str) -> bool:
 
 
 def issue(store: Store, name: str, life: timedelta | None) -> str:
-    """The secret of a new login, or with no `life`, of an API token that replaces the account's earlier one."""
+    """Gives the secret of a new login, or with no `life`, of an API token that replaces the account's earlier one."""
     secret = secrets.token_urlsafe(32)
     with store.session() as session:
         name = _existing(session, name).name

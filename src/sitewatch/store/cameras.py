@@ -28,7 +28,7 @@ def drawings(store: Store, camera_id: int) -> list[Drawing]:
 
 
 def draw(store: Store, camera_id: int, kind: str, name: str, points: list[Any], rules: list[Any]) -> Drawing:
-    """It replaces an earlier drawing of that kind and name."""
+    """Stores a drawing, in place of an earlier one of that kind and name."""
     with store.session() as session:
         session.execute(delete(Drawing).filter_by(camera_id=camera_id, kind=kind, name=name))
         session.add(drawing := Drawing(camera_id=camera_id, kind=kind, name=name, points=points, rules=rules))

@@ -23,7 +23,7 @@ class Store:
 
     @classmethod
     def open(cls, folder: Path, url: str | None = None) -> "Store":
-        """Make the store if it is new, and bring its tables up to this version."""
+        """Makes the store if it is new, and brings its tables up to this version."""
         from sitewatch.store.migrations import migrate  # Camera workers have no need of Alembic.
 
         store = cls(folder, url)
@@ -37,7 +37,7 @@ class Store:
 
     @contextmanager
     def session(self) -> Iterator[Session]:
-        """One transaction. The rows that it loads can still be read after it."""
+        """Opens one transaction. The rows that it loads can still be read after it."""
         try:
             with Session(self.engine, expire_on_commit=False) as session, session.begin():
                 yield session

@@ -47,14 +47,14 @@ def open_keys(store: Store) -> set[str]:
 
 
 def close_abandoned(store: Store, before: datetime, camera: str | None = None) -> None:
-    """End, where they were last seen, the events that a worker left open when it died."""
+    """Ends the events that a worker left open when it died, at the moment when they were last seen."""
     abandoned = update(StoredEvent).where(StoredEvent.open, StoredEvent.stored <= before).values(open=False)
     with store.session() as session:
         session.execute(abandoned if camera is None else abandoned.where(StoredEvent.camera == camera))
 
 
 def review(store: Store, event_id: int, account: str, changes: Mapping[str, Any]) -> StoredEvent | None:
-    """Change any of `verdict`, `note` and `held`, and log who did."""
+    """Changes any of `verdict`, `note` and `held`, and logs who did."""
     with store.session() as session:
         if event := session.get(StoredEvent, event_id):
             for name, value in changes.items():

@@ -30,7 +30,7 @@ class EvidenceFiles:
         self.picture, self.plain = self._pictures(event.shot or 0)
 
     def _pictures(self, shot: int) -> tuple[Path, Path]:
-        """Numbered, so that a kill cannot pair one moment's picture with another's boxes."""
+        """Names the pictures by number, so that a kill cannot pair one moment's picture with another's boxes."""
         return self.folder / f"picture-{shot}.jpg", self.folder / f"plain-{shot}.jpg"
 
     def add_snapshot(self, snapshot: Snapshot) -> None:
@@ -52,7 +52,7 @@ class EvidenceFiles:
         self._record([], clip_start=index.start, clip_end=index.start + timedelta(seconds=index.times[-1]))
 
     def remove(self) -> bool:
-        """Unless the event has been put on hold meanwhile."""
+        """Removes the evidence, unless the event has been put on hold meanwhile."""
         unheld = update(StoredEvent).where(StoredEvent.id == self._event.id, ~StoredEvent.held)
         with self._store.session() as session:
             if not session.scalar(unheld.values(shot=None, clip_start=None, clip_end=None).returning(StoredEvent.id)):

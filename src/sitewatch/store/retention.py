@@ -26,7 +26,7 @@ def forget_old_events(store: Store, age: timedelta, camera: str | None = None) -
 
 
 def trim_evidence(store: Store, most_bytes: float, camera: str | None = None) -> int:
-    """Remove the oldest pictures and clips, but not their events. Returns the bytes that are left."""
+    """Removes the oldest pictures and clips, but not their events. Returns the bytes that are left."""
     total = evidence_bytes(store)
     while total > most_bytes and (batch := _oldest(store, StoredEvent.bytes > 0, camera)):
         for event in batch:

@@ -46,7 +46,7 @@ def place_of(event: StoredEvent) -> Place:
 
 
 def find(store: Store, wanted: Filter, limit: int, past: Place | None = None, newer: bool = False) -> list[StoredEvent]:
-    """The newest first, from `past` on. With `newer`, the other way."""
+    """Lists events from `past` on, the newest first. With `newer`, it goes the other way."""
     query = select(StoredEvent).where(*wanted.conditions()).limit(limit)
     place = tuple_(_START, StoredEvent.id)
     order = [StoredEvent.start, StoredEvent.id]
@@ -61,7 +61,7 @@ def _slot(since: datetime, step: timedelta) -> ColumnElement[int]:
 
 
 def counts(store: Store, wanted: Filter, step: timedelta) -> Sequence[tuple[str, int, int]]:
-    """For each camera and each step from `wanted.since`, how many events start in it."""
+    """Counts the events that start on each camera in each step from `wanted.since`."""
     assert wanted.since
     query = select(StoredEvent.camera, _slot(wanted.since, step), func.count()).where(*wanted.conditions())
     with store.session() as session:
@@ -69,7 +69,7 @@ def counts(store: Store, wanted: Filter, step: timedelta) -> Sequence[tuple[str,
 
 
 def gaps(store: Store, since: datetime, until: datetime, limit: int) -> Sequence[tuple[int, str, datetime, datetime]]:
-    """Id, camera, start and end of the latest stretches in which a camera could not see."""
+    """Gives id, camera, start and end of the latest stretches in which a camera could not see."""
     query = (
         select(StoredEvent.id, StoredEvent.camera, StoredEvent.start, StoredEvent.end)
         .where(StoredEvent.kind == "camera", StoredEvent.start < until, StoredEvent.end >= since)

@@ -15,13 +15,13 @@ def usable_cores() -> int:
 
 
 def release_memory() -> None:
-    """glibc keeps what was freed amid what is still in use, until it is asked."""
+    """Returns freed memory to the system. glibc keeps what lies amid memory in use, until it is asked."""
     if _GLIBC:
         _GLIBC.malloc_trim(0)
 
 
 def share_heap() -> None:
-    """With a heap for each thread, the room that one has freed is of no use to the others."""
+    """Makes threads share one heap. With a heap each, the room that one has freed is of no use to the others."""
     if _GLIBC:
         _GLIBC.mallopt(_M_ARENA_MAX, 1)
 

@@ -9,7 +9,7 @@ GATE = 9.4877
 
 
 def _measured(box: np.ndarray) -> np.ndarray:
-    """Centre x, centre y, width over height, height."""
+    """Converts boxes to what the filter measures: centre x, centre y, width over height, and height."""
     x1, y1, x2, y2 = box.tolist()
     height = max(y2 - y1, 1e-3)
     return np.array([(x1 + x2) / 2, (y1 + y2) / 2, max(x2 - x1, 1e-3) / height, height])
@@ -66,7 +66,7 @@ class BoxFilter:
         self.velocity[:2] += gain * (velocity / REFERENCE_RATE - self.velocity[:2])
 
     def distances(self, boxes: np.ndarray) -> np.ndarray:
-        """Squared Mahalanobis distances."""
+        """Gives the squared Mahalanobis distances."""
         return ((np.array([_measured(box) for box in boxes]) - self.value) ** 2 / self._spread()).sum(1)
 
     def _spread(self) -> np.ndarray:

@@ -22,14 +22,14 @@ class FixedLagSmoother:
         self._sightings: dict[int, _Sightings] = {}
 
     def add(self, index: int, time: float, sightings: Iterable[tuple[float, Track]] | None) -> None:
-        """One frame, with the tracker's new sightings, or None if the detector did not run on it."""
+        """Takes in one frame, with the tracker's new sightings, or None if the detector did not run on it."""
         last_run = time if sightings is not None or not self._frames else self._frames[-1][2]
         self._frames.append((index, time, last_run))
         for seen, track in sightings or ():
             self._sightings.setdefault(track.id, []).append((seen, track))
 
     def settled(self, final: bool = False) -> Iterator[tuple[int, list[Track]]]:
-        """The frames that no later sighting can change. When `final`, all of them."""
+        """Gives the frames that no later sighting can change, or when `final`, all of them."""
         while self._frames and (final or self._frames[-1][1] - self._frames[0][1] > LONGEST_GAP + SMOOTHING):
             index, time, last_run = self._frames.popleft()
             for track_id, seen in list(self._sightings.items()):
@@ -59,7 +59,7 @@ def _before(time: float, seen: _Sightings) -> int:
 
 
 def _between(time: float, seen: _Sightings) -> list[float]:
-    """In plain Python, which for four numbers is many times faster than NumPy."""
+    """Interpolates two boxes in plain Python, which for four numbers is many times faster than NumPy."""
     first = min(max(_before(time, seen), 0), len(seen) - 2)
     (start, earlier), (end, later) = seen[first : first + 2]
     share = (time - start) / max(end - start, 1e-9)

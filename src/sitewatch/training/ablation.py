@@ -62,7 +62,7 @@ class Ablation:
             self._recipes[name] = recipe
 
     def run(self, device: torch.device, report: Report) -> None:
-        """Train what is unfinished. Several processes may do so at once, and each leaves alone what another has."""
+        """Trains what is unfinished. Several processes may do so at once, and each leaves alone what another has."""
         for name, recipe, folder in self._runs():
             folder.mkdir(parents=True, exist_ok=True)
             with suppress(Timeout), FileLock(folder / "lock", blocking=False):
@@ -82,7 +82,7 @@ class Ablation:
         return list(rows.values())
 
     def _runs(self) -> Iterator[tuple[str, Recipe, Path]]:
-        """A seed at a time, so that an interrupted study has something for every row."""
+        """Orders the runs a seed at a time, so that an interrupted study has something for every row."""
         for seed in dict.fromkeys(self.study.seeds):
             for number, (name, recipe) in enumerate(self._recipes.items(), 1):
                 yield name, recipe.model_copy(update={"seed": seed}), self._folder / f"row-{number}" / f"seed-{seed}"

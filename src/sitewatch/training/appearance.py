@@ -35,7 +35,7 @@ _ACROSS, _DOWN = np.meshgrid(np.linspace(-1, 1, WIDTH, dtype=np.float32), np.lin
 
 
 def train_appearance(recipe: AppearanceRecipe, folder: Path, device: torch.device, report: Report = unreported) -> None:
-    """It takes minutes, so there are no checkpoints."""
+    """Trains the embedder. It takes minutes, so there are no checkpoints."""
     if (folder / BEST_FILE).exists():
         raise SettingsError(f"{folder} already holds a trained model; train into another folder")
     train, val = _crops(recipe)
@@ -78,7 +78,7 @@ def train_appearance(recipe: AppearanceRecipe, folder: Path, device: torch.devic
 
 
 def _crops(recipe: AppearanceRecipe) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """Upright people, to train on and to validate on."""
+    """Cuts out upright people, to train on and to validate on."""
     train: list[np.ndarray] = []
     val: list[np.ndarray] = []
     for source in recipe.train:
@@ -109,7 +109,7 @@ def _two_views(crops: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndar
 
 
 def _view(crop: np.ndarray, other: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The same person a little later: in another pose and light, before another background, perhaps partly hidden."""
+    """Imitates the same person a little later: in another pose, light and background, and perhaps partly hidden."""
     u = rng.uniform(-1, 1, 16).astype(np.float32)
     sway = 0.25 * u[0] * _DOWN + 0.25 * u[1] * np.sin(4 * _DOWN + 3 * u[2])
     x = np.sign(u[3]) * _ACROSS * (1 + 0.4 * u[4] + 0.25 * u[5] * _DOWN) + sway + 0.2 * u[6]

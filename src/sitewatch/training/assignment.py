@@ -33,7 +33,7 @@ class Slots:
         return torch.searchsorted(self.starts, slots, right=True) - 1
 
     def boxes(self, slots: Tensor, logits: Tensor) -> Tensor:
-        """The boxes that these slots predict with these logits."""
+        """Gives the boxes that these slots predict with these logits."""
         level = self.level(slots)
         within = slots - self.starts[level]
         columns = self.shapes[level, 0]
@@ -43,7 +43,7 @@ class Slots:
         return decode_boxes(logits[:, :4].sigmoid(), cells, anchors, self.strides[level, None])
 
     def near(self, boxes: Tensor) -> tuple[Tensor, Tensor]:
-        """YOLOv5's assignment, as pairs of slot and box.
+        """Assigns as YOLOv5 does, and gives pairs of slot and box.
 
         Each anchor that can reach a box's size takes the cell of its centre and the two nearest neighbours.
         """
@@ -58,7 +58,7 @@ class Slots:
 
 
 def simota(slots: Slots, logits: Tensor, scores: Tensor, boxes: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:
-    """YOLOv7's assignment: of the slots near any box, each box takes as many as already fit it well."""
+    """Assigns as YOLOv7 does: of the slots near any box, each box takes as many as already fit it well."""
     candidates = slots.near(boxes)[0].unique()
     if not len(candidates):
         return candidates, candidates

@@ -59,7 +59,7 @@ class Batches:
         return iter(DataLoader(dataset, batch_size=None, sampler=steps, num_workers=helpers))
 
     def box_sizes(self, steps: int = 100) -> np.ndarray:
-        """Widths and heights as the network will meet them, after augmentation."""
+        """Gives widths and heights as the network will meet them, after augmentation."""
         truths = [truth for step in range(min(steps, len(self))) for truth in self[step].truths]
         return np.concatenate([sides(truth.boxes[~truth.ignored]) for truth in truths])
 
@@ -72,7 +72,7 @@ class Batches:
         return LabelledImage(degraded(picture.image, settings, rng), picture.truth)
 
     def _canvas(self, long_side: int, rng: np.random.Generator) -> Size:
-        """Shaped as at inference: a square for a person's crop, else mostly landscape."""
+        """Chooses a canvas shaped as at inference: a square for a person's crop, and otherwise mostly landscape."""
         if self.recipe.input.region == "person":
             return long_side, long_side
         short_side = math.ceil(0.7 * long_side / STRIDE) * STRIDE

@@ -25,7 +25,7 @@ class Checkpoint:
 
 
 def read_checkpoint(folder: Path, recipe: Recipe) -> Checkpoint | None:
-    """It must be one of this recipe."""
+    """Reads a checkpoint, which must be of this recipe."""
     if not (path := folder / CHECKPOINT_FILE).exists():
         return None
     tensors, metadata = read_tensors(path)
@@ -42,5 +42,5 @@ def read_checkpoint(folder: Path, recipe: Recipe) -> Checkpoint | None:
 
 
 def _identity(recipe: Recipe) -> dict[str, object]:
-    """The settings that may not change in mid-run. Files may move, and the run may be made longer or shorter."""
+    """Gives the settings that may not change in mid-run. Files may move, and the run may be made longer or shorter."""
     return recipe.model_dump(mode="json", exclude={"data_folder": True, "start_from": True, "schedule": {"epochs"}})

@@ -85,7 +85,7 @@ def _balanced(examples: list[Example]) -> list[Example]:
 
 
 def held_out(image: Path, share: float) -> bool:
-    """Decided by name, so adding data moves no picture across, nor are Roboflow's `.rf.` copies of one parted."""
+    """Decides by a picture's name, so new data moves none across, and Roboflow's `.rf.` copies of one stay together."""
     return zlib.crc32(image.stem.partition(".rf.")[0].encode(errors="replace")) < share * 2**32
 
 
@@ -135,7 +135,7 @@ def _ignoring_doubts(sample: Sample) -> Sample:
 
 
 def _crops(sample: Sample, person: str) -> Iterator[tuple[Sample, Box]]:
-    """Each person's upper body. A cup in it may or may not be drunk from, so its box is marked as ignored."""
+    """Cuts out each person's upper body. A cup in it may or may not be drunk from, so its box is marked as ignored."""
     people = sample.of_class(person)
     for window in upper_bodies(people.boxes[~people.ignored], sample.size):
         if sides(window).min() >= LEAST_CROP:
@@ -144,7 +144,7 @@ def _crops(sample: Sample, person: str) -> Iterator[tuple[Sample, Box]]:
 
 
 def _found_crops(sample: Sample, people: PeopleModel) -> Sequence[tuple[Sample, Box | None]]:
-    """As `detect` would judge it: each large person's upper body, or all of a close-up with nobody in it."""
+    """Cuts out what `detect` would classify: each large person's upper body, or all of a close-up with nobody in it."""
     boxes = people.detect(read_image(sample.image), people.threshold).boxes
     windows = upper_bodies(boxes[large_enough(boxes)], sample.size)
     if sample.tags and len(windows) > 1:  # They do not say which person they mean.

@@ -33,7 +33,7 @@ def _recoloured(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def _grey(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Any mix of the channels, since infrared light does not rank colours as the eye does."""
+    """Makes grey from any mix of the channels, since infrared light does not rank colours as the eye does."""
     return cv2.transform(image, np.tile(rng.dirichlet([2, 2, 2]), (3, 1)))
 
 

@@ -62,7 +62,7 @@ class _Teacher(nn.Module):
 
 
 def export(source: Path, out: Path) -> ModelCard:
-    """Write the model of a run's folder, or of its weights file, once it gives what torch gives."""
+    """Writes the model of a run's folder, or of its weights file, once it gives what torch gives."""
     weights = _weights_of(source)
     network, card = read_network(weights)
     model = _first_graph(network, card)
@@ -81,7 +81,7 @@ def export(source: Path, out: Path) -> ModelCard:
 
 
 def export_int8(source: Path, out: Path, recipe: Recipe, max_loss: float) -> tuple[ModelCard, float, float]:
-    """Quantise a detector on the recipe's pictures. Returns its mean AP50 in floats, and as it was written."""
+    """Quantises a detector on the recipe's pictures. Returns its mean AP50 in floats, and as it was written."""
     weights = _weights_of(source)
     network, card = read_network(weights)
     if not isinstance(network, YoloNetwork) or (card.classes, card.input) != (recipe.classes, recipe.input):
@@ -150,7 +150,7 @@ def _on_trial(model: onnx.ModelProto, teacher: _Teacher | None, card: ModelCard,
 
 @torch.no_grad()
 def _difference(module: nn.Module, file: ModelFile, part: int, width: int, height: int) -> np.ndarray:
-    """Between torch and the file, on a picture of coloured blobs."""
+    """Measures how far torch and the file differ, on a picture of coloured blobs."""
     pixels = resize(np.random.default_rng(0).integers(0, 256, (12, 12, 3), dtype=np.uint8), (width, height))[None]
     return np.abs(file.compile((1, height, width), part, exact=True)(pixels) - module(as_input(pixels)).numpy())
 

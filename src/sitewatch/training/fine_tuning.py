@@ -19,7 +19,7 @@ EPOCHS = 15
 def fine_tuning(
     model: Path, labels: Path, images: Path | None, classes: Sequence[str], name: str, size: int | None = None
 ) -> Recipe:
-    """With no `classes`, it learns all that the labels have."""
+    """Makes the recipe for fine-tuning a model. With no `classes`, it learns all that the labels have."""
     _, card = read_network(model)
     if card.input.region == "body":
         raise SettingsError(f"{model}: an appearance model is trained from its own kind of recipe")

@@ -25,14 +25,14 @@ class LabelledImage:
 
 
 def placed(picture: LabelledImage, canvas: Size, settings: Augmentation, rng: np.random.Generator) -> LabelledImage:
-    """The picture on a canvas, at a random size and place."""
+    """Puts the picture on a canvas, at a random size and place."""
     return _warped(picture, canvas, max(canvas), settings, rng)
 
 
 def mosaic(
     pictures: Sequence[LabelledImage], canvas: Size, settings: Augmentation, rng: np.random.Generator
 ) -> LabelledImage:
-    """Parts of four pictures round a random point."""
+    """Joins parts of four pictures round a random point."""
     width, height = canvas
     x, y = (round(side * rng.uniform(0.3, 0.7)) for side in canvas)
     image = np.empty((height, width, 3), np.uint8)
@@ -95,10 +95,10 @@ def _warped(
 
 
 def visible_part(truth: Truth, moved: np.ndarray, canvas: Size) -> Truth:
-    """The truth of a canvas on which the boxes now lie at `moved`, perhaps over its edge."""
+    """Gives the truth of a canvas on which the boxes now lie at `moved`, perhaps over its edge."""
     boxes = clip(moved, canvas)
-    faint = (area(boxes) < LEAST_VISIBLE * area(moved)) | (sides(boxes).max(1) < LEAST_LONG_SIDE)
-    left = replace(truth, boxes=boxes, ignored=truth.ignored | faint).keeping(sides(boxes).min(1) > 1)
+    too_little = (area(boxes) < LEAST_VISIBLE * area(moved)) | (sides(boxes).max(1) < LEAST_LONG_SIDE)
+    left = replace(truth, boxes=boxes, ignored=truth.ignored | too_little).keeping(sides(boxes).min(1) > 1)
     every = np.arange(len(truth.presence))
     lost = np.isin(every, truth.classes[~truth.ignored]) & ~np.isin(every, left.classes[~left.ignored])
     return replace(left, presence=np.where(lost, np.nan, truth.presence))

@@ -69,7 +69,7 @@ def store_weights(model: onnx.ModelProto, kind: int) -> None:
 
 
 def store_in_8_bits(graph: onnx.GraphProto, stored: onnx.TensorProto, greatest: int = 127) -> onnx.NodeProto:
-    """With a scale per output channel. Returns the node that makes floats of them again."""
+    """Stores weights with a scale per output channel, and returns the node that makes floats of them again."""
     whole, scales = rounded_weights(numpy_helper.to_array(stored), greatest)
     name = stored.name
     stored.CopyFrom(numpy_helper.from_array(whole.astype(np.int8), name))

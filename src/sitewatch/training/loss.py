@@ -40,7 +40,7 @@ def detection_loss(
     settings: LossSettings,
     total: Callable[[Tensor], Tensor] = lambda counts: counts,
 ) -> dict[str, Tensor]:
-    """The terms of the loss by name. Their sum is what training lowers.
+    """Gives the terms of the loss by name. Their sum is what training lowers.
 
     For a part of a batch, `total` adds counts up over all the parts, whose terms then add up to those of the whole.
     """
@@ -93,7 +93,7 @@ def _positives(
 
 
 def _background(slots: Slots, logits: Tensor, scores: Tensor, truth: Truth) -> Tensor:
-    """Per slot and class, whether a score there is known to be wrong unless the slot has a box to learn."""
+    """Says, for each slot and class, whether a score there is known to be wrong unless the slot has a box to learn."""
     known = torch.as_tensor(truth.boxed, device=logits.device).repeat(len(logits), 1)
     for index in np.unique(truth.classes[truth.ignored]):
         awake = (scores[:, index] > 0.005).nonzero()[:, 0]  # The others have next to no loss anyway.
@@ -117,7 +117,7 @@ def _presence_loss(log_scores: Tensor, truths: Sequence[Truth]) -> Tensor:
 def _paper_terms(
     slots: Slots, logits: Tensor, positives: _Positives, counted: Tensor, level_counts: Tensor, batch_share: Tensor
 ) -> dict[str, Tensor]:
-    """Box, objectness and class terms, each a mean within a level, with YOLO's gains."""
+    """Gives the box, objectness and class terms, each a mean within a level, with YOLO's gains."""
     class_count = counted.shape[2]
     level_count = len(slots.strides)
     wanted = torch.zeros_like(logits[..., 4])

@@ -10,7 +10,7 @@ _TINY = 1e-7
 
 
 def overlap(a: Tensor, b: Tensor, kind: Literal["iou", "diou", "ciou"] = "iou") -> Tensor:
-    """Box by box, with broadcasting."""
+    """Measures the overlap box by box, with broadcasting."""
     a_sides = a[..., 2:] - a[..., :2]
     b_sides = b[..., 2:] - b[..., :2]
     shared = _area((torch.minimum(a[..., 2:], b[..., 2:]) - torch.maximum(a[..., :2], b[..., :2])).clamp(min=0))

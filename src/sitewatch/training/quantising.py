@@ -81,7 +81,7 @@ class _Quantiser:
         return False
 
     def _worth_rounding(self, waiting: list[str]) -> list[str]:
-        """These tensors, and those that they are only moved from."""
+        """Gives these tensors, and those that they are only moved from."""
         names = set()
         while waiting:
             if producer := self._producers.get(name := waiting.pop()):

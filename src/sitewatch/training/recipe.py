@@ -145,7 +145,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 
 def changed(values: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """Groups of settings are merged. Lists and single values are replaced."""
+    """Applies changes to settings. Groups are merged, and lists and single values are replaced."""
     merged = dict(values)
     for key, value in changes.items():
         before = values.get(key)
@@ -247,7 +247,7 @@ def read_recipe(path: Path, data_folder: Path | None = None) -> Recipe | Appeara
 
 
 def recipe_of(values: Any, origin: object, home: Path, data_folder: Path | None) -> Recipe | AppearanceRecipe:
-    """Paths are counted from `home`."""
+    """Validates a recipe, whose paths count from `home`."""
     recipe: Recipe | AppearanceRecipe
     if isinstance(values, dict) and values.get("network") == "appearance":
         recipe = validated(AppearanceRecipe, values, origin)
@@ -259,7 +259,7 @@ def recipe_of(values: Any, origin: object, home: Path, data_folder: Path | None)
 
 
 def as_yaml(recipe: Recipe) -> str:
-    """With every setting spelled out, and paths that hold from anywhere."""
+    """Writes a recipe with every setting spelled out, and paths that hold from anywhere."""
     start = recipe.start_from and recipe.start_from.absolute()
     anchored = recipe.model_copy(update={"data_folder": recipe.data_folder.absolute(), "start_from": start})
     values = anchored.model_dump(mode="json", exclude_none=True)

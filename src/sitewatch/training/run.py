@@ -66,7 +66,7 @@ class Run:
             write_whole(folder / RECIPE_FILE, as_yaml(recipe))
 
     def train(self) -> None:
-        """Go on to the end of the schedule."""
+        """Goes on to the end of the schedule."""
         trainer = self._trainer
         note = f"{len(self._corpus.train)} examples to train on, {len(self._corpus.val)} to validate on"
         self._report(Progress("training", trainer.step, trainer.steps, f"{note}; {trainer.step} steps done"))

@@ -24,8 +24,8 @@ from sitewatch.training.trainer import scheduler_for
 
 BATCH = 64
 FITTING_STEPS = 1200
-SURELY_ABSENT = 0.1
-SURELY_PRESENT = 0.8
+ABSENT_UNDER = 0.1
+PRESENT_OVER = 0.8
 _IN_A_BOX = -0.4
 """The logit of extent from which a point belongs to a box."""
 _MAP = 4 * GRID
@@ -70,7 +70,7 @@ def teach(corpus: Corpus, recipe: Recipe, folder: Path, device: torch.device, re
 
 
 def _sampled(examples: Sequence[Example], taught: list[int], step: int) -> dict[int, Example]:
-    """By index, the examples that the teacher sees. An innocent one weighs as much as those that it stands for."""
+    """Chooses the examples that the teacher sees, by index. A negative weighs as much as those that it stands for."""
     return {
         index: replace(example, weight=example.weight * step) if negative else example
         for index, example in enumerate(examples)
@@ -101,7 +101,7 @@ def _verified(examples: Sequence[Example], classes: Sequence[str], folder: Path,
 def _patch_features(
     examples: Sequence[Example], model: str, folder: Path, device: torch.device, report: Report
 ) -> np.ndarray:
-    """Computed once and kept on disk, 200 kB to an example. An interrupted pass goes on where it was."""
+    """Computes the features once and keeps them on disk, 200 kB to an example. An interrupted pass resumes."""
     path = _cache_file(folder, model, examples)
     if not path.exists():
         encoder = PatchEncoder(model).to(device)
@@ -117,7 +117,7 @@ def _patch_features(
             pixels = [degraded(resize(each.read(), (SIZE, SIZE)), wear, rng) for each in examples[start : start + 8]]
             with autocast(device, "auto"):
                 features[start : start + 8] = encoder(as_input(np.stack(pixels), device)).half().cpu().numpy()
-            report(Progress("teacher looks", start + len(pixels), len(examples)))
+            report(Progress("teacher features", start + len(pixels), len(examples)))
         features.flush()
         del features
         partial.replace(path)
@@ -150,7 +150,7 @@ def _known_loss(logits: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
 
 
 def _extent(example: Example, index: int) -> np.ndarray:
-    """The share of each patch that a trusted box of this class covers, or NaN without one."""
+    """Gives the share of each patch that a trusted box of this class covers, or NaN without one."""
     truth = example.truth
     boxes = truth.boxes[(truth.classes == index) & ~truth.ignored] / (example.size * 2)
     if example.rebox or not len(boxes):
@@ -159,7 +159,7 @@ def _extent(example: Example, index: int) -> np.ndarray:
 
 
 def _mended(example: Example, index: int, chance: float, evidence: np.ndarray, extent: np.ndarray) -> Truth:
-    """The truth about one class, once the teacher has had its say."""
+    """Gives the truth about one class, as the teacher corrects it."""
     truth = example.truth
     said = truth.presence[index]
     own = (truth.classes == index) & ~truth.ignored
@@ -170,18 +170,18 @@ def _mended(example: Example, index: int, chance: float, evidence: np.ndarray, e
     if own.any():
         redrawn = [_box_around(extent, evidence + extent, box / to_pixels) * to_pixels for box in truth.boxes[own]]
         return _with(truth, index, np.unique(redrawn, axis=0), presence=1, boxed=True)
-    if chance > (SURELY_ABSENT if said == 1 else SURELY_PRESENT) and said != 0:
+    if chance > (ABSENT_UNDER if said == 1 else PRESENT_OVER) and said != 0:
         # Others in the picture may be doing the same, so the rest of it is not background.
         return _with(truth, index, _box_around(extent, evidence + extent) * to_pixels, presence=1, boxed=False)
     if said == 0:
-        return truth if chance < SURELY_PRESENT else _with(truth, index, [], presence=np.nan, boxed=False)
+        return truth if chance < PRESENT_OVER else _with(truth, index, [], presence=np.nan, boxed=False)
     if said == 1:
         return _with(truth, index, [], presence=np.nan, boxed=False)
-    return _with(truth, index, [], presence=chance, boxed=chance < SURELY_ABSENT)
+    return _with(truth, index, [], presence=chance, boxed=chance < ABSENT_UNDER)
 
 
 def _box_around(extent: np.ndarray, strength: np.ndarray, within: np.ndarray | None = None) -> np.ndarray:
-    """The box of the blob of `extent` that holds the strongest point, or the strongest point `within` a box."""
+    """Gives the box of the blob of `extent` that holds the strongest point, or the strongest point `within` a box."""
     if within is not None:
         x1, y1, x2, y2 = within.clip(0, _MAP - 1).astype(int)
         allowed = np.zeros(strength.shape, bool)
@@ -197,7 +197,7 @@ def _box_around(extent: np.ndarray, strength: np.ndarray, within: np.ndarray | N
 
 
 def _with(truth: Truth, index: int, boxes: object, presence: float, boxed: bool) -> Truth:
-    """The truth with all that it says about one class replaced."""
+    """Gives the truth with all that it says about one class replaced."""
     others = truth.keeping(truth.classes != index)
     added = as_boxes(boxes)
     this = np.arange(len(truth.boxed)) == index

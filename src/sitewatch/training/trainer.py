@@ -133,7 +133,7 @@ class Trainer:
 
 
 def _optimiser(network: YoloNetwork, schedule: Schedule, pretrained: bool) -> torch.optim.Optimizer:
-    """Weights decay; biases and normalisation do not."""
+    """Makes the optimiser. Weights decay, but biases and normalisation do not."""
     groups: dict[tuple[float, float], list[Tensor]] = defaultdict(list)
     for name, parameter in network.named_parameters():
         share = schedule.backbone_rate if pretrained and name.startswith("backbone.") else 1

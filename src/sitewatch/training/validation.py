@@ -22,7 +22,7 @@ FALSE_ALARM_SHARE = 0.02
 """A model of people's crops raises alerts, so its thresholds are those that this share of innocent crops pass."""
 SUSPECTED_SHARE = 0.25
 """The share of innocent crops that get a second look for one class."""
-SURELY_BELIEVED = 0.5
+MAX_CHECKED_THRESHOLD = 0.5
 """The highest threshold after a second look. A rule asks for several sightings, which makes up for the leniency."""
 _LOOK = SecondLook(size=teacher.SIZE, suspicion={}, thresholds={}, floor=0.3)
 
@@ -77,7 +77,7 @@ def validate(
             suspicion[name] = round(max(threshold_passing(best[negative], SUSPECTED_SHARE), MIN_SCORE), 4)
             both = _LOOK.combined(best, teacher_chances[name])
             scores[f"AUC {name}, second look"], threshold = _separation(both, positive, negative)
-            combined_thresholds[name] = min(threshold, SURELY_BELIEVED)
+            combined_thresholds[name] = min(threshold, MAX_CHECKED_THRESHOLD)
     second_look = _LOOK.model_copy(update={"suspicion": suspicion, "thresholds": combined_thresholds})
     return Validation(scores, thresholds, second_look if suspicion else None)
 
@@ -88,7 +88,7 @@ def _true_and_ignored(truth: Truth, index: int) -> tuple[np.ndarray, np.ndarray]
 
 
 def _separation(scores: np.ndarray, positive: np.ndarray, negative: np.ndarray) -> tuple[float, float]:
-    """The area under the ROC curve, and the threshold for alerts."""
+    """Gives the area under the ROC curve, and the threshold for alerts."""
     threshold = max(threshold_passing(scores[negative], FALSE_ALARM_SHARE), 0.1)
     return round(100 * Roc.of(scores[positive], scores[negative]).area, 2), round(threshold, 3)
 

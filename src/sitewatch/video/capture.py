@@ -58,7 +58,7 @@ class Capture:
         return monotonic() - self._began
 
     def utc(self, time: float) -> datetime:
-        """Counted back from the present, so that it stays right when the machine's clock is set."""
+        """Converts to UTC by counting back from the present, so that it stays right when the machine's clock is set."""
         return datetime.now(UTC) - timedelta(seconds=self.now - time)
 
     def items(self, stop: threading.Event) -> Iterator[Frame | Gap]:

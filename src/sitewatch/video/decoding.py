@@ -68,7 +68,7 @@ class Decoder:
         self._container.close()
 
     def frames(self) -> Iterator[Frame]:
-        """Every frame that can be decoded. Damage is reported after the last."""
+        """Gives every frame that can be decoded. Damage is reported after the last."""
         index = 0
         time = 0.0
         before = None
@@ -103,7 +103,7 @@ class Decoder:
             )
 
     def _decoded(self) -> Iterator[tuple[av.VideoFrame | None, float]]:
-        """Each frame, or None for damage, with the latest time that any stream's packets have reached."""
+        """Gives each frame, or None for damage, with the latest time that any stream's packets have reached."""
         reach = 0.0
         codec = self._stream.codec_context
         try:

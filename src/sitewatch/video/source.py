@@ -39,7 +39,7 @@ class Source:
 def find_sources(
     given: str | Path, fps: float = DEFAULT_SEQUENCE_FPS, skipping: Callable[[Path], bool] = lambda _: False
 ) -> list[Source]:
-    """A file, a folder of videos, a folder or `%04d` pattern of pictures taken at `fps`, a URL or a webcam.
+    """Reads a file, a folder of videos, a folder or `%04d` pattern of pictures taken at `fps`, a URL or a webcam.
 
     The search of a folder leaves out the folders in it that `skipping` picks.
     """
@@ -78,7 +78,7 @@ def find_sources(
 
 
 def without_secrets(url: str) -> str:
-    """Scheme, host and path. A password may hold any character, so all before the last `@` goes.
+    """Keeps a URL's scheme, host and path. A password may hold any character, so all before the last `@` goes.
 
     Some cameras take it in the query, or as `password=` in the path, and those go too.
     """

@@ -118,7 +118,7 @@ def copy_packets(stream: av.VideoStream, timed: Iterable[tuple[av.Packet, float]
 
 
 def cut_clip(video: Path, clip: Path, start: float, end: float) -> list[float]:
-    """Copy a stretch of a video written here, from the keyframe before `start`. Returns its frames' times there."""
+    """Copies a stretch of a video written here, from the keyframe before `start`. Returns its frames' times there."""
     with av.open(f"file:{video}") as source:
         stream = source.streams.video[0]
         tick = stream.time_base or TICK

@@ -86,7 +86,7 @@ class _Selection(BaseModel):
         )
 
     def page(self, service: Service) -> tuple[list[StoredEvent], str | None]:
-        """Its events, and what `after` must be for the next page."""
+        """Gives its events, and what `after` must be for the next page."""
         start, _, event_id = (self.after or "").partition("_")
         past = (int(start), int(event_id)) if self.after else None
         found = search.find(service.store, self.filter(service), self.limit + 1, past)

@@ -69,7 +69,10 @@ class Guard:
         return RedirectResponse(f"/login?{urlencode({'next': f'{path}?{query}' if query else path})}", 303)
 
     def _foreign(self, request: Request) -> bool:
-        """A link from elsewhere, as in a notification, may open a page. It may do nothing else."""
+        """Says whether another site made the request.
+
+        A link, as in a notification, may open a page and do nothing else.
+        """
         headers = request.headers
         ours = self._station.page, f"http://{headers.get('host')}", f"https://{headers.get('host')}"
         if headers.get("origin", ours[0]) not in ours:

@@ -31,7 +31,7 @@ def render(visit: Visit, page: str, status: int = 200, **values: object) -> Resp
         return moment.astimezone(visit.service.timezone).strftime(form)
 
     def link(path: str, **changes: object) -> str:
-        """To a page, keeping this request's filters but for `changes`."""
+        """Links to a page, keeping this request's filters but for `changes`."""
         query = {**visit.request.query_params, "after": None, **changes}
         return f"{path}?{urlencode({name: value for name, value in query.items() if value})}".rstrip("?")
 

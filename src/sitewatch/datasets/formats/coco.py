@@ -83,7 +83,7 @@ def _label(values: dict[str, Any], names: dict[str, str], picture: str) -> Label
 
 
 def as_coco(dataset: Dataset) -> dict[str, Any]:
-    """Images and categories are numbered from 1, in order."""
+    """Gives a data set in COCO's form. Images and categories are numbered from 1, in order."""
     numbers = {name: number for number, name in enumerate(dataset.classes, start=1)}
     images = []
     annotations = list[dict[str, Any]]()

@@ -39,7 +39,7 @@ class Collector:
         return self._classes.setdefault(normalize("NFKC", name).casefold().strip(" ."), name.strip())
 
     def finder(self, file: Path) -> PictureFinder:
-        """For the pictures that a label file names."""
+        """Gives a finder for the pictures that a label file names."""
         folder = self.images or file.parent
         if folder not in self._finders:
             self._finders[folder] = PictureFinder(file.parent, self.images)
@@ -47,7 +47,7 @@ class Collector:
 
     @contextmanager
     def trying(self, place: object) -> Iterator[None]:
-        """A fault within is noted, and costs only that picture."""
+        """Notes any fault in the block, so that it costs only that picture."""
         try:
             yield
         except InputError as error:
@@ -62,7 +62,10 @@ class Collector:
         fractions: bool = False,
         split: str | None = None,
     ) -> None:
-        """One picture, as a path or as the label `file` names it. Boxes are in pixels, or in `fractions` of it."""
+        """Adds one picture, given as a path or as the label `file` names it.
+
+        Boxes are in pixels, or in `fractions` of it.
+        """
         image = picture if isinstance(picture, Path) else self.finder(file).find(picture)
         if image:
             size = read_size(image)
@@ -102,7 +105,7 @@ class Collector:
         return None
 
     def _split_of(self, file: Path) -> str:
-        """From the folders below the root, or from a name such as `instances_val.json`."""
+        """Infers the split from the folders below the root, or from a name such as `instances_val.json`."""
         if self.root not in file.parents:
             return ""
         own = file.stem.replace("-", "_").split("_") if file.suffix.lower() in (".json", ".csv") else []
@@ -127,7 +130,7 @@ def read_lines(path: Path) -> list[str]:
 
 
 def number(text: str | None, what: str) -> float:
-    """Tools that follow the locale write a decimal comma."""
+    """Reads a number, which may have the decimal comma of a tool that follows the locale."""
     try:
         if math.isfinite(value := float((text or "").replace(",", "."))):
             return value
@@ -142,5 +145,5 @@ def box_of(texts: Iterable[str | None], what: str = "a corner") -> Box:
 
 
 def written(box: Box) -> list[float]:
-    """Whole numbers stay whole, since some tools read nothing else."""
+    """Formats a number. Whole numbers stay whole, since some tools read nothing else."""
     return [int(value) if value == int(value) else value for value in (round(float(side), 2) for side in box)]

@@ -27,7 +27,7 @@ class MotRows:
 
 
 def _table(path: Path) -> np.ndarray:
-    """Frame, id, corners, flag and class."""
+    """Gives a row for each box: its frame, id, corners, flag and class."""
     rows: dict[tuple[float, float], list[float]] = {}
     for number, line in enumerate(read_lines(path), start=1):
         if not line.strip(' \t,;"'):
@@ -53,7 +53,7 @@ def read_mot(path: Path) -> MotRows:
 
 
 def _parse(line: str) -> list[float]:
-    """Six numbers, the flag and the class. Only the nine-column editions have a class."""
+    """Gives six numbers, the flag and the class. Only the nine-column editions have a class."""
     delimiter = next((mark for mark in ";\t," if mark in line), None)
     values = [float(cell.strip(' "').replace(",", ".")) for cell in line.rstrip(" \t,;").split(delimiter)]
     if len(values) < 6 or not np.isfinite(values).all():

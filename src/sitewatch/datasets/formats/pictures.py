@@ -27,7 +27,9 @@ class PictureFinder:
         return indexes
 
     def find(self, name: str) -> Path | None:
-        """By its path, or else by its name and the most folders in common, in any letter case or picture format."""
+        """Finds a picture by its path, or else by its name and the most folders in common, in any letter case or
+        format.
+        """
         stated = PureWindowsPath(name)
         if os.path.normpath(stated.as_posix()).split(os.sep)[0] == "..":  # noqa: PTH206
             raise InputError(f"the file name {name} leaves the data set's folder")

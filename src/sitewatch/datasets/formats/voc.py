@@ -33,7 +33,7 @@ def read_voc(path: Path, root: Element, into: Collector) -> None:
 
 
 def _label(element: Element) -> Label:
-    """Only its own box. A `part`, such as a hand, has one too."""
+    """Reads an object's own box, and not that of a `part` such as a hand."""
     name, track, behaviour, score, difficult = (
         (element.findtext(tag) or "").strip() for tag in ("name", "id", "behaviour", "score", "difficult")
     )

@@ -53,7 +53,7 @@ def _read_split(path: Path, place: Path, names: Sequence[str], split: str, into:
 
 
 def _find_images(path: Path, root: str, stated: str, split: str) -> Path | None:
-    """The stated place, or else the longest tail of it beside the file: these paths rarely survive a copy."""
+    """Finds the stated folder, or else the longest tail of its path beside the file, as paths rarely survive a copy."""
     spellings = [word for word, meaning in SPLITS.items() if meaning == split]
     parts = [part for part in PureWindowsPath(stated).parts if part != ".."]
     tails = [Path(*parts[start:]) for start in range(bool(PureWindowsPath(stated).anchor), len(parts))]

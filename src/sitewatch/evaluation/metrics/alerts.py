@@ -29,7 +29,7 @@ class AlertScores:
 
 
 def alert_scores(sources: Iterable[tuple[Sequence[Event], Sequence[tuple[float, float]], float]]) -> AlertScores:
-    """Of one kind, from each source's events, true starts and ends, and seconds watched.
+    """Scores one kind of alert, from each source's events, its true starts and ends, and the seconds watched.
 
     An event catches every episode that it overlaps in time, and is false if it overlaps none.
     """

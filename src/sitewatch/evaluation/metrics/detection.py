@@ -86,7 +86,7 @@ class Trial:
         return found[found.scores >= np.array(self.thresholds)[found.classes]]
 
     def confusion(self, picture: int) -> np.ndarray:
-        """True class by found class, at the thresholds. The last row and column stand for nothing."""
+        """Counts true classes against found ones, at the thresholds. The last row and column stand for nothing."""
         sample = self.samples[picture]
         found = self.believed(picture)
         nothing = len(self.classes)

@@ -51,7 +51,7 @@ class PrecisionCurve:
         return float(np.append(self.scores, 0)[f1.argmax() :][:2].mean()) if f1.any() else None
 
     def at(self, threshold: float) -> tuple[float, float, float]:
-        """Precision, recall and F1."""
+        """Gives precision, recall and F1."""
         if not (count := int((self.scores >= threshold).sum())):
             return 0.0, 0.0, 0.0
         precision = float(self.precision[count - 1])
@@ -84,7 +84,7 @@ class Matches:
         return cls(scores, hits.astype(bool), indices.astype(int), np.array(true_counts))
 
     def curve(self, repeats: np.ndarray | None = None) -> PrecisionCurve | None:
-        """`repeats` says how often each picture counts, as in a bootstrap. There is no curve without a true box."""
+        """Gives the curve, if there is a true box. `repeats` says how often each picture counts, as in a bootstrap."""
         repeats = np.ones(len(self.true_counts)) if repeats is None else repeats
         if not (true_count := repeats @ self.true_counts):
             return None
@@ -96,7 +96,7 @@ class Matches:
 
 
 def _coco(boxes: np.ndarray, truth: np.ndarray, crowds: np.ndarray, overlap: float) -> list[bool | None]:
-    """Each box takes the best true box that is still free. Failing that, one in a crowd does not count."""
+    """Matches as COCO does: each box takes the best true box that is still free, or is ignored in a crowd."""
     overlaps = iou(boxes, truth)
     in_crowd = inside(boxes, crowds).max(1, initial=0) >= overlap
     outcomes = []
@@ -108,7 +108,7 @@ def _coco(boxes: np.ndarray, truth: np.ndarray, crowds: np.ndarray, overlap: flo
 
 
 def _voc(boxes: np.ndarray, truth: np.ndarray, difficult: np.ndarray, overlap: float) -> list[bool | None]:
-    """Each box claims its best true box, taken or not. A side counts the pixels at both of its ends."""
+    """Matches as VOC does: each box claims its best true box, taken or not. A side includes both of its end pixels."""
     grown = np.array([0, 0, 1, 1], np.float32)
     taken = set()
     outcomes = list[bool | None]()

@@ -30,5 +30,5 @@ class Roc:
 
 
 def threshold_passing(negatives: np.ndarray, share: float) -> float:
-    """The score that this share of the negatives exceed."""
+    """Gives the score that this share of the negatives exceed."""
     return float(np.quantile(negatives, 1 - share))

@@ -83,7 +83,7 @@ def _matches(gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _hota_parts(frames: list[_Frame], joint_lengths: np.ndarray, box_count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Detection and association accuracy at each overlap threshold."""
+    """Gives detection and association accuracy at each overlap threshold."""
     affinity = np.zeros(joint_lengths.shape)
     for frame in frames:
         rivals = frame.overlaps.sum(0) + frame.overlaps.sum(1, keepdims=True) - frame.overlaps
@@ -101,7 +101,7 @@ def _hota_parts(frames: list[_Frame], joint_lengths: np.ndarray, box_count: int)
 
 
 def _clear_counts(frames: list[_Frame]) -> tuple[int, int]:
-    """Hits and identity switches. A pair from the frame before stays together while it overlaps enough."""
+    """Gives hits and identity switches. A pair from the frame before stays together while it overlaps enough."""
     hits = switches = 0
     latest: dict[int, int] = {}
     previous: dict[int, int] = {}

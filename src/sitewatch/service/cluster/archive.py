@@ -99,7 +99,7 @@ def _abandon(waiting: dict[ray.ObjectRef, tuple[Source, Path, str]]) -> None:
 
 
 def _attempts_folder(out: Path, cleaning: ExitStack) -> Path:
-    """Emptied at the end, also of what a killed client left."""
+    """Makes the folder for attempts. It is emptied at the end, also of what a killed client left."""
     (folder := out / ATTEMPTS).mkdir(exist_ok=True)
     try:
         cleaning.enter_context(FileLock(folder / "lock", blocking=False))

@@ -41,7 +41,7 @@ class _Actor:
         return f"{socket.gethostname()} ({ray.util.get_node_ip_address()})", os.getpid()
 
     def exchange(self, commands: list[Command]) -> tuple[list[Status], bool]:
-        """What has happened since the last exchange, and whether more will. The first one starts the watching."""
+        """Gives what has happened since the last exchange, and whether more will. The first one starts the watching."""
         self._heard = time.monotonic()
         for command in commands:
             self._commands.put(command)

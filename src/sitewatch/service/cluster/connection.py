@@ -45,7 +45,7 @@ def connected(address: str) -> Iterator[None]:
 
 
 def needs(cores: float, models: ModelChoice) -> dict[str, Any]:
-    """Ray's options for one piece of work."""
+    """Gives Ray's options for one piece of work."""
     return {"num_cpus": cores, "num_gpus": GPU_SHARE if models.backend else 0, "scheduling_strategy": "SPREAD"}
 
 
@@ -57,7 +57,7 @@ class SharedFolder:
     working_folder: Path
 
     def enter(self) -> None:
-        """On a node: make paths mean what they mean to the client."""
+        """Makes paths on a node mean what they mean to the client."""
         if not self.path.exists():
             raise SettingsError(f"{socket.gethostname()} does not share {self.path.parent}; mount it there too")
         with suppress(OSError):

@@ -50,6 +50,7 @@ class Notifier:
             picture = EvidenceFiles(self._store, event).picture.read_bytes() if event.shot else None
         title = " ".join(f"{event.camera or 'Sitewatch'}: {event.kind}".split())  # One line, since it becomes a header.
         text = f"{event.reason}, at {event.start.astimezone(self._timezone):%Y-%m-%d %H:%M:%S %Z}."
+        text += " Its severity is high." * (event.severity == "high")
         message = Message(public_event(event), title, text, f"{self._page}/events/{event.id}", picture)
         sent = self._sender.send(message)
         if sent == self.failing:

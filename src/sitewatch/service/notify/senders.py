@@ -30,11 +30,11 @@ class Message:
 
 class Sender(Protocol):
     def send(self, message: Message) -> bool:
-        """Whether the receiver took it."""
+        """Says whether the receiver took it."""
 
 
 def sender_for(url: str) -> Sender:
-    """The URL holds secrets, so no error repeats it."""
+    """Makes the sender for a URL. The URL holds secrets, so no error repeats it."""
     return _Mqtt(url) if url.lower().startswith(("mqtt://", "mqtts://")) else _Apprise(url)
 
 

@@ -2,7 +2,7 @@
 import { find, request } from "./api.js";
 
 const SNAP = 0.015; // A click this near an edge means the edge.
-const [form, sheet] = ["#drawing", "#sheet"].map(find);
+const [form, surface] = ["#drawing", "#surface"].map(find);
 const fields = form.elements;
 const points = [];
 
@@ -15,14 +15,14 @@ function showRuleForm() {
 
 function show() {
   if (shape() === "line") points.splice(0, points.length - 2);
-  sheet.querySelector("polygon").setAttribute("points", points.join(" "));
-  sheet.querySelector("path").setAttribute("d", points.map((point) => `M${point}h0`).join(""));
+  surface.querySelector("polygon").setAttribute("points", points.join(" "));
+  surface.querySelector("path").setAttribute("d", points.map((point) => `M${point}h0`).join(""));
   fields.save.disabled = points.length < (shape() === "line" ? 2 : 3);
   fields.undo.disabled = !points.length;
 }
 
-sheet.onclick = ({ clientX, clientY }) => {
-  const { left, top, width, height } = sheet.getBoundingClientRect();
+surface.onclick = ({ clientX, clientY }) => {
+  const { left, top, width, height } = surface.getBoundingClientRect();
   const snapped = (share) => (share < SNAP ? 0 : share > 1 - SNAP ? 1 : Number(share.toFixed(4)));
   points.push([(clientX - left) / width, (clientY - top) / height].map(snapped));
   show();
