@@ -1,15 +1,18 @@
-"""Person AP by pycocotools, on the two validation sets."""
+"""Person AP by pycocotools, on the two validation sets, and whether people who have fallen are found."""
 
 import contextlib
 import io
 import json
+from collections import deque
 from pathlib import Path
 from typing import Any
 
+import av
 from harness import DATA, detect
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
+import sitewatch
 from sitewatch.cli.terminal import table
 
 
@@ -35,6 +38,16 @@ def person_ap(truth: dict[str, Any], found: dict[Path, Any], most: int = 100) ->
     return [float(precision[0, :, 0].mean()), *precision.mean((0, 1)).tolist()]
 
 
+def found_on_the_floor() -> list[tuple[str, bool]]:
+    """Each clip ends with its one person lying down."""
+    found = []
+    for clip in sorted((DATA / "falls").glob("*.mp4")):
+        with av.open(clip) as video:
+            (last,) = deque(video.decode(video=0), maxlen=1)
+        found.append((clip.stem, bool(sitewatch.detect_image(last.to_ndarray(format="rgb24")).people)))
+    return found
+
+
 if __name__ == "__main__":
     rows = []
     for name in ("coco", "voc"):
@@ -42,3 +55,4 @@ if __name__ == "__main__":
         truth = json.loads((folder / "_annotations.coco.json").read_text())
         rows.append([f"{name}/val", *person_ap(truth, detect(folder, "--no-second-look"))])
     table(("people", "AP50", "AP", "small", "medium", "large"), rows)
+    table(("falls", "the person is found in the last frame"), found_on_the_floor())

@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 import cv2
 import numpy as np
 import pytest
-from footage import demo_frames, played, write_video
+from footage import Crowd, demo_frames, played, write_video
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 from PIL import Image
@@ -175,3 +175,15 @@ def test_a_database_and_receivers_that_are_down_lose_nothing_and_stop_no_camera(
     assert first["link"] == f"{service.url}/events/{first['id']}"
     assert Image.open(io.BytesIO(heard[f"site/pictures/{first['id']}"][0])).size == (384, 224)
     assert time_of(first, "end") - time_of(first, "start") >= timedelta(seconds=0.5)
+
+
+def test_motion_is_measured_at_one_frame_a_second_and_what_was_learned_survives_a_restart(tmp_path):
+    crowd = Crowd()
+    write_video(tmp_path / "yard.mp4", [*crowd.frames(14), *crowd.frames(6, speed=70)])
+    yard = {"source": "yard.mp4", "fps": 1, "rules": [{"kind": "motion"}]}
+    with Service(tmp_path, {"cameras": {"yard": yard}}) as service:
+        eventually(lambda: service.events(kind="motion"))
+        assert service.stop() == 0
+        write_video(tmp_path / "yard.mp4", crowd.frames(20, speed=70))  # Learned afresh, this would be normal.
+        service.start()
+        eventually(lambda: len(service.events(kind="motion")) == 2)

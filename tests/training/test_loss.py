@@ -6,7 +6,7 @@ from sitewatch.core.boxes import as_boxes
 from sitewatch.networks.presets import PRESETS
 from sitewatch.training.assignment import Slots, simota
 from sitewatch.training.corpus import Truth
-from sitewatch.training.geometry import Scene, mosaic, placed
+from sitewatch.training.geometry import LabelledImage, mosaic, placed
 from sitewatch.training.loss import detection_loss
 from sitewatch.training.overlap import overlap
 from sitewatch.training.recipe import Augmentation, LossSettings
@@ -88,7 +88,7 @@ def test_a_picture_level_label_raises_the_best_slots():
 def test_boxes_follow_their_pixels_through_augmentation(seed):
     image = np.zeros((300, 400, 3), np.uint8)
     image[100:220, 150:230] = 255
-    scene, rng = Scene(image, truth([150, 100, 230, 220], presence=(1, 0))), np.random.default_rng(seed)
+    scene, rng = LabelledImage(image, truth([150, 100, 230, 220], presence=(1, 0))), np.random.default_rng(seed)
     for moved in (placed(scene, (160, 128), Augmentation(), rng), mosaic([scene] * 4, (160, 128), Augmentation(), rng)):
         painted = np.zeros((128, 160), bool)
         for x1, y1, x2, y2 in moved.truth.boxes.round().astype(int):

@@ -59,9 +59,9 @@ def test_tacr_yolo_at_size_x_takes_a_step_under_paper_1s_recipe(tmp_path):
 def test_each_switch_learns(tmp_path, changes):
     recipe = read_recipe(write_recipe(tmp_path, **{"schedule": {"batch": 4, "rate": 0.002}} | changes))
     torch.manual_seed(0)
-    trainer = Trainer(recipe.network.build(len(recipe.classes)), recipe, 10, ProcessGroup(CPU))
+    trainer = Trainer(recipe.network.build(len(recipe.classes)), recipe, 25, ProcessGroup(CPU))
     batch = Batches(read_corpus(recipe).train, recipe)[0]
-    first, *_, last = (trainer.learn(batch) for _ in range(12))
+    first, *_, last = (trainer.learn(batch) for _ in range(25))
     assert (last["box"] < 0.8 * first["box"], sum(last.values()) < sum(first.values())) == (True, True)
 
 

@@ -31,7 +31,7 @@ def test_log_in_draw_a_zone_get_its_event_play_dismiss_and_export_it(page, cli, 
         page.get_by_role("button", name="Log in").click()
         expect(page.locator(".health")).to_contain_text("fps")
 
-        page.get_by_role("link", name="Zones and masks").click()
+        page.get_by_role("link", name="Shapes and rules").click()
         expect(surface := page.locator("#surface")).to_be_visible()
         page.wait_for_function("() => document.querySelector('img').naturalWidth")
         size = surface.bounding_box()

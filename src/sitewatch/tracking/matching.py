@@ -16,7 +16,7 @@ class Pairing:
     pairs: dict[int, int] = field(default_factory=dict)
 
     def match(self, costs: np.ndarray, limit: float, tracks: np.ndarray, detections: np.ndarray) -> None:
-        """Finds the cheapest pairing of the tracks and detections that the two masks choose, with no pair over `limit`."""
+        """Finds the cheapest pairing of the tracks and detections that the masks choose, with no pair over `limit`."""
         rows = [row for row in np.flatnonzero(tracks) if row not in self.pairs]
         columns = [column for column in np.flatnonzero(detections) if column not in self.pairs.values()]
         if not rows or not columns:
