@@ -70,5 +70,5 @@ augment:
   compress: 0.35
 
 schedule:
-  epochs: 20
+  epochs: 14
   frozen_epochs: 0

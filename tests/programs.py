@@ -1,6 +1,7 @@
 """The real programs that the service is tried against, each on a loopback port of its own."""
 
 import base64
+import getpass
 import json
 import os
 import secrets
@@ -73,8 +74,15 @@ def mediamtx(folder):
 
 
 @contextmanager
-def mosquitto(folder, port):
-    (folder / "mosquitto.conf").write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\n")
+def mosquitto(folder, port, allowed="#"):
+    (folder / "topics").write_text(f"topic readwrite {allowed}\n")
+    settings = (
+        f"user {getpass.getuser()}",
+        f"listener {port} 127.0.0.1",
+        "allow_anonymous true",
+        f"acl_file {folder}/topics",
+    )
+    (folder / "mosquitto.conf").write_text("\n".join(settings))
     with _server([program("mosquitto"), "-c", folder / "mosquitto.conf"], port):
         yield
 
@@ -138,10 +146,13 @@ def rtsp_camera(video, url):
 
 
 class Webhook(ThreadingHTTPServer):
-    """Takes Apprise's JSON. While `down`, it answers 503."""
+    """Takes Apprise's JSON. While `down` it answers 503, and otherwise what `answer` makes of the request's body."""
 
     def __init__(self):
-        self.down, self.refused, self.taken = False, 0, []
+        self.down = False
+        self.answer = lambda _: 200
+        self.bodies = []
+        self.taken = []
         super().__init__(("127.0.0.1", 0), _WebhookHandler)
         self.url = f"json://127.0.0.1:{self.server_port}/hunter2"
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -156,13 +167,19 @@ class Webhook(ThreadingHTTPServer):
 
 class _WebhookHandler(BaseHTTPRequestHandler):
     def do_POST(self):
-        message, down = json.loads(self.rfile.read(int(self.headers["Content-Length"]))), self.server.down
-        if down:
-            self.server.refused += 1
-        else:
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        self.server.bodies.append(body)
+        status = 503 if self.server.down else self.server.answer(body)
+        if status == 200 and body.startswith(b"{"):
+            message = json.loads(body)
             pictures = [base64.b64decode(each["base64"]) for each in message["attachments"]]
             self.server.taken.append(message | {"id": int(message["message"].split("/")[-1]), "pictures": pictures})
-        self.send_response(503 if down else 200)
+        self.send_response(status)
+        self.send_header("Location", "/elsewhere")
+        self.end_headers()
+
+    def do_GET(self):
+        self.send_response(200)
         self.end_headers()
 
     def log_message(self, *_):

@@ -20,7 +20,7 @@ from sitewatch.files.images import read_image
 from sitewatch.inference.pool import ModelChoice, ModelPool
 from sitewatch.inference.stills import Still, examine
 from sitewatch.runs.batch import WatchOptions, opened
-from sitewatch.video.source import DEFAULT_SEQUENCE_FPS, find_sources
+from sitewatch.video.source import find_sources
 
 PathLike = str | Path
 
@@ -61,7 +61,7 @@ def watch(
     camera: str | None = None,
     min_score: float | None = None,
     tiles: bool = False,
-    fps: float = DEFAULT_SEQUENCE_FPS,
+    fps: float | None = None,
     seconds: float | None = None,
 ) -> Iterator[Result]:
     """Gives a result for each frame of a video, folder, stream URL or webcam. Nothing is written to disk."""

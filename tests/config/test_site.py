@@ -57,11 +57,10 @@ def test_a_wrong_site_file_names_the_key_and_the_cause(tmp_path, camera, cause):
     assert "hunter2" not in str(failure.value)
 
 
-@pytest.mark.parametrize("password", ["p@ss/w#rd?%", "p%40ss%2Fw%23rd%3F%25"])
-def test_a_password_from_the_environment_may_hold_any_character(tmp_path, monkeypatch, password):
-    monkeypatch.setenv("SECRET", password)
+def test_a_password_from_the_environment_may_hold_any_character(tmp_path, monkeypatch):
+    monkeypatch.setenv("SECRET", "p@ss/w#rd?%41")
     site = read_site(tmp_path, {"yard": {"source": "rtsp://me:${SECRET}@cam.example/live"}})
-    assert site.address_of("yard") == "rtsp://me:p%40ss%2Fw%23rd%3F%25@cam.example/live"
+    assert site.address_of("yard") == "rtsp://me:p%40ss%2Fw%23rd%3F%2541@cam.example/live"
 
 
 def test_drawings_add_to_the_site_file_and_never_lift_its_masks(tmp_path):

@@ -129,7 +129,8 @@ def test_labelimgs_yolo_folder_and_a_cvat_video(tmp_path):
     boxes = "".join(f'<box frame="{n}" outside="{n}" xtl="1" ytl="2" xbr="3" ybr="4"/>' for n in (0, 1))
     (tmp_path / "a.xml").write_text(f'<annotations><track id="5" label="person">{boxes}</track></annotations>')
     assert [sample.labels for sample in read_labels(tmp_path / "a.xml").samples] == [
-        [Label("person", (1, 2, 3, 4), id=5)]
+        [Label("person", (1, 2, 3, 4), id=5)],
+        [],
     ]
     shutil.copy(tmp_path / "frame_000000.png", tmp_path / "labels.txt")
     with pytest.raises(InputError, match="not labels in a known format"):

@@ -79,8 +79,10 @@ def test_coco_ids_are_mapped_and_crowds_ignored(tmp_path):
 
 
 def test_a_name_that_leaves_the_folder_is_refused(tmp_path):
-    with pytest.raises(InputError, match=r"\.\./a\.jpg leaves"):
-        read_labels(coco(tmp_path, "../a.jpg"))
+    Image.new("RGB", (200, 100)).save(tmp_path / "outside.jpg")
+    (tmp_path / "set").mkdir()
+    with pytest.raises(InputError, match=r"\.\./outside\.jpg leaves"):
+        read_labels(coco(tmp_path / "set", "../outside.jpg"))
 
 
 @pytest.mark.parametrize("distance", ["euclidean", "ratio"])

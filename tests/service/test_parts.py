@@ -1,33 +1,43 @@
 """The service's parts, without its processes."""
 
+import io
 import json
-from datetime import timedelta
+import threading
+from datetime import UTC, timedelta
+from unittest.mock import Mock
 
+import av
 import numpy as np
 import pytest
 from footage import played
+from PIL import Image
+from programs import eventually
 from records import NOON
-from scenes import camera, engine
+from scenes import LEFT, camera, engine
 
 from sitewatch.analysis.result import FrameResult
 from sitewatch.config.site_file import Receiver, Retention
 from sitewatch.core.frame import Frame
 from sitewatch.core.scene import Scene, Track
-from sitewatch.evidence.clips import spool_folder
+from sitewatch.evidence import journal
+from sitewatch.evidence.clips import cut_leftovers, spool_folder
+from sitewatch.files.images import read_image
 from sitewatch.inference.pool import ModelChoice
+from sitewatch.service.database_writer import DatabaseWriter
 from sitewatch.service.housekeeping import FULL_DISK, Housekeeping
 from sitewatch.service.messages import WorkerConfig
+from sitewatch.service.notify.notifier import Notifier
 from sitewatch.service.recorder import Recorder
-from sitewatch.store import evidence_files, outbox, search
+from sitewatch.store import cameras, evidence_files, outbox, search
 from sitewatch.store.evidence_files import EvidenceFiles
 
 
-def record_a_visit(store, street):
+def record_a_visit(store, street, meanwhile=lambda time, yard: yard):
     """Someone is in view from 20 s to 42 s of a minute, and loiters after 18 s."""
     rules = [{"kind": "loiter", "seconds": 18}]
     yard, loitering = camera(rules=rules), engine(rules=rules)
     receivers = {
-        "all": Receiver(url=""),
+        "all": Receiver(url="", name="all"),
         "fire": Receiver(url="", kinds="smoke"),
         "gate": Receiver(url="", cameras="gate"),
     }
@@ -35,13 +45,14 @@ def record_a_visit(store, street):
     recorder = Recorder(WorkerConfig(None, yard, ModelChoice(), receivers, store.folder, store.url, 1), store, {})
     for index in range(300):
         frame = Frame(index, index / 5, (96, 72), np.ascontiguousarray(street[index % 20][::8, ::8]).view)
+        yard = meanwhile(frame.time, yard)
+        frame = yard.as_seen(frame)
         people = (Track(7, (24, 18, 48, 72), 0.9),) if 20 <= frame.time <= 42 else ()
         scene = Scene(frame.time, frame.size, people, wall_clock=NOON + timedelta(seconds=frame.time))
         events = {"ended": loitering.update(scene), "ongoing": loitering.ongoing}
         recorder.add(FrameResult(frame, scene, earliest_unraised=loitering.earliest_unraised, **events), yard)
     recorder.close()
-    (event,) = search.find(store, search.Filter(kind="loiter"), 9)
-    return event, recorder
+    return next(iter(search.find(store, search.Filter(kind="loiter"), 9)), None), recorder
 
 
 def test_a_clip_runs_from_five_seconds_before_the_start_to_five_after_the_end(store, street):
@@ -67,6 +78,54 @@ def test_a_full_disk_is_reported_and_events_are_still_recorded(store, street, mo
     housekeeping.do_chores()
     (alert,) = search.find(store, search.Filter(kind="disk"), 9)
     assert (alert.open, housekeeping.problems, outbox.waiting(store)) == (False, [], {"all": 2})
+
+
+@pytest.mark.parametrize(("saved_at", "taken_up_at"), [(30, 30), (30, 40), (41, 41)])
+def test_nothing_stored_after_a_mask_is_saved_shows_what_is_under_it(store, street, saved_at, taken_up_at):
+    """The event is raised at 38 s, and its clip reaches back to 15 s. A busy worker takes a mask up late."""
+    left = LEFT["left"]
+    camera_id = cameras.known(store, adding=["yard"])["yard"].id
+
+    def meanwhile(time, yard):
+        if time == saved_at:
+            cameras.draw(store, camera_id, "mask", "window", left, [])
+        return yard.model_copy(update={"masks": {"window": left}}) if time >= taken_up_at else yard
+
+    event, _ = record_a_visit(store, [np.full((576, 768, 3), 255, np.uint8)] * 20, meanwhile)
+    evidence = EvidenceFiles(store, event)
+    with av.open(evidence.clip) as clip:
+        shown = [frame.to_ndarray(format="rgb24") for frame in clip.decode(video=0)]
+    shown += [read_image(evidence.plain)] * (saved_at < 38)
+    notifier = Notifier("all", "all", sender := Mock(), store, None, UTC)
+    threading.Thread(target=notifier.run, args=[stop := threading.Event()]).start()
+    eventually(lambda: not outbox.waiting(store))
+    stop.set()
+    sent = np.array(Image.open(io.BytesIO(sender.send.call_args.args[0].picture)))
+    assert len(shown) > 50
+    assert all(image[:, :40].max() < 40 < image[:, 60:].min() for image in shown)
+    assert np.median(sent[:, :40]) < 10
+
+
+def test_events_that_the_database_never_took_are_there_after_a_restart(store, street, monkeypatch):
+    with monkeypatch.context() as away:
+        away.setattr(DatabaseWriter, "submit", lambda *_: None)
+        assert record_a_visit(store, street)[0] is None
+    journal.recover(store, journal.left_by(store))
+    cut_leftovers(store)
+    (event,) = search.find(store, search.Filter(), 9)
+    assert (event.open, (event.end - event.start).seconds, outbox.waiting(store)) == (False, 22, {"all": 1})
+    assert len(played(EvidenceFiles(store, event).clip)) > 150
+    assert list(spool_folder(store).iterdir()) == []
+
+
+def test_a_renamed_camera_keeps_its_masks(store):
+    rows = cameras.known(store, adding=["yard", "gate"])
+    cameras.note_sources(store, {"yard": "one", "gate": "two"}, rows)
+    cameras.mark_watched(store, [row.id for row in rows.values()])
+    cameras.draw(store, rows["yard"].id, "mask", "window", LEFT["left"], [])
+    rows = cameras.known(store, adding=["north", "dock"])
+    assert cameras.note_sources(store, {"north": "one", "dock": "three"}, ["north", "dock"]) == {"north": "yard"}
+    assert [len(cameras.drawings(store, rows[name].id)) for name in ("north", "dock")] == [1, 0]
 
 
 def write_site(tmp_path, **site):

@@ -10,7 +10,7 @@ from records import NOON, add_event
 from sqlalchemy import inspect, text
 
 from sitewatch.core.errors import SettingsError, StoreError
-from sitewatch.store import accounts, events, log, outbox, retention, search
+from sitewatch.store import accounts, events, evidence_files, log, outbox, retention, search
 from sitewatch.store.database import Store
 from sitewatch.store.evidence_files import EvidenceFiles
 from sitewatch.store.schema import Table, now
@@ -56,8 +56,8 @@ def test_a_notification_waits_for_its_picture_and_a_refused_one_lets_others_pass
     assert outbox.next_due(store, "mail") is None
     first, second = (add_event(store, receivers=["mail", "chat"], picture=b"jpeg") for _ in range(2))
     outbox.postpone(store, "mail", first.id, now() + timedelta(minutes=1))
-    assert (outbox.next_due(store, "mail").id, outbox.next_due(store, "chat").id) == (second.id, first.id)
-    outbox.delivered(store, "chat", first.id)
+    assert (outbox.next_due(store, "mail")[0].id, outbox.next_due(store, "chat")[0].id) == (second.id, first.id)
+    outbox.remove(store, "chat", first.id)
     assert outbox.waiting(store) == {"mail": 3, "chat": 1}
 
 
@@ -91,9 +91,37 @@ def test_retention_by_age_spares_held_open_and_newly_stored_events(store):
 
 def test_retention_by_size_takes_the_oldest_evidence_and_leaves_its_events(store):
     stored = [add_event(store, picture=bytes(500), held=index == 0) for index in range(5)]
-    assert retention.trim_evidence(store, 3500) == retention.evidence_bytes(store) == 3000
+    retention.trim_evidence(store, 3500)
+    assert retention.evidence_bytes(store) == 3000
     assert [bool(events.by_id(store, event.id).shot) for event in stored] == [True, False, False, True, True]
-    assert retention.trim_evidence(store, 1) == 1000
+    retention.trim_evidence(store, 1)
+    assert retention.evidence_bytes(store) == 1000
+
+
+def test_evidence_goes_in_order_of_worth_and_the_log_says_so(store):
+    worths = {"verdict": "confirmed"}, {}, {"severity": "low"}, {"verdict": "dismissed"}
+    stored = [add_event(store, picture=bytes(500), **worth) for worth in worths]
+    for left in (3, 2, 1):
+        retention.trim_evidence(store, 1000 * left)
+        assert [bool(events.by_id(store, event.id).shot) for event in stored] == [True] * left + [False] * (4 - left)
+    assert log.latest(store, 9)[-1].detail.endswith("events: 1 dismissed")
+
+
+def test_a_nearly_full_disk_takes_all_evidence_but_what_was_confirmed(store, monkeypatch):
+    stored = [add_event(store, picture=b"jpeg", verdict=verdict) for verdict in ("confirmed", "unreviewed")]
+    monkeypatch.setattr(evidence_files, "RESERVE_BYTES", 2**60)
+    retention.trim_evidence(store, 1e9)
+    assert [bool(events.by_id(store, event.id).shot) for event in stored] == [True, False]
+
+
+def test_a_folder_that_cannot_be_deleted_stops_nothing_else_and_a_note_goes_with_its_event(store):
+    stuck, gone = (add_event(store, picture=b"jpeg") for _ in range(2))
+    events.review(store, gone.id, "ann", {"note": "It was Bo"})
+    folder = EvidenceFiles(store, stuck).folder
+    folder.symlink_to(folder.rename(folder.with_name("elsewhere")))  # Even root is refused this.
+    assert str(folder) in retention.forget_old_events(store, -timedelta(days=1)).problem
+    assert [event.id for event in search.find(store, search.Filter(), 9)] == [stuck.id]
+    assert not any("Bo" in entry.detail for entry in log.latest(store, 9))
 
 
 def test_a_hold_that_comes_while_retention_runs_wins(store):

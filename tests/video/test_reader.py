@@ -1,9 +1,12 @@
+from fractions import Fraction
+
 import av
 import cv2
 import numpy as np
 import pytest
 from footage import mark_rotation, played, write_video
 from PIL import Image
+from scenes import camera
 
 from sitewatch.core.errors import InputError
 from sitewatch.video.masks import masked
@@ -168,3 +171,31 @@ def test_the_quick_grey_picture_is_that_of_the_colours_masks_included(tmp_path, 
     quick, slow = frame.grey(size), cv2.cvtColor(cv2.resize(frame.image, size), cv2.COLOR_RGB2GRAY)
     assert np.quantile(cv2.absdiff(quick, slow), 0.95) <= 3
     assert quick[: size[1] // 2, : size[0] // 2].max() == 0
+
+
+def test_a_raw_stream_is_timed_by_the_given_rate_or_else_says_what_it_guessed(tmp_path, street):
+    path = write_video(
+        tmp_path / "raw.mjpeg", [image[::8, ::8] for image in street[:6]], codec="mjpeg", pixels="yuvj420p"
+    )
+    with Reader(*find_sources(path, fps=2)) as reader:
+        assert [(frame.time, frame.notes) for frame in reader] == [(index / 2, ()) for index in range(6)]
+    assert "taken at 25 frames a second; see --fps" in read(path)[0].notes[0]
+
+
+def test_pixels_that_are_not_square_are_made_so(tmp_path):
+    with av.open(tmp_path / "half.mp4", "w") as video:
+        stream = video.add_stream("libx264", width=48, height=64)
+        stream.codec_context.sample_aspect_ratio = Fraction(2)
+        video.mux(stream.encode(av.VideoFrame(48, 64, "yuv420p")) + stream.encode(None))
+    (frame,) = read(tmp_path / "half.mp4")
+    assert (frame.size, frame.image.shape) == ((96, 64), (64, 96, 3))
+
+
+def test_a_camera_can_be_stretched_and_turned_and_its_masks_are_those_of_the_result(tmp_path):
+    image = np.full((64, 48, 3), 100, np.uint8)
+    image[:32, :24] = 255
+    settings = camera(aspect="3:2", rotate=90, masks={"low": [[0, 0.5], [1, 0.5], [1, 1], [0, 1]]})
+    frame = settings.as_seen(read(write_video(tmp_path / "a.mp4", [image]))[0])
+    assert frame.size == (64, 96)
+    for quarters in (frame.image[24::48, 16::32, 0], frame.grey((8, 12))[3::6, 2::4]):
+        assert quarters == pytest.approx(np.array([[100, 255], [0, 0]]), abs=6)

@@ -154,7 +154,7 @@ class CameraPipeline:
     def _measure_flow(self, item: Frame | Gap, keep_picture: bool) -> _Work:
         if isinstance(item, Gap):
             return _Work(item)
-        frame = masked(item, self.camera.masks.values())
+        frame = self.camera.as_seen(item)
         if not self._rate.due(frame.time) and frame.size == self._size:
             return _Work(frame if keep_picture else frame.without_picture())
         self._size = frame.size
@@ -181,6 +181,7 @@ class CameraPipeline:
             return self._apply_rules(
                 FrameResult(self._latest.frame, scene, new_frame=False, bodies=self._latest.bodies)
             )
+        self._notes += item.notes
         if work.flow:
             return self._apply_rules(self._analyse(item, work.flow, work, wall_clock))
         scene = replace(

@@ -43,6 +43,8 @@ for command in (
     app.command()(command)
 app.command("import")(evidence.import_results)
 app.command()(evidence.verify)
+app.command()(evidence.backup)
+app.command()(evidence.restore)
 app.add_typer(data.app, name="data")
 app.add_typer(evaluate.app, name="eval")
 app.add_typer(accounts.app, name="account")

@@ -20,7 +20,7 @@ def calibrate(
     ] = None,
     camera: options.CameraName = None,
     motion_method: options.Method = options.MotionMethod.default,
-    fps: options.Fps = 25,
+    fps: options.Fps = None,
     seconds: options.Seconds = None,
 ) -> None:
     """Learn one camera's normal motion."""

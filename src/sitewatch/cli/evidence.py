@@ -1,4 +1,4 @@
-"""`sitewatch import` and `sitewatch verify`"""
+"""`sitewatch import`, `verify`, `backup` and `restore`"""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +7,7 @@ import typer
 
 from sitewatch.cli import options
 from sitewatch.cli.terminal import complain, say
-from sitewatch.core.errors import InputError
+from sitewatch.core.errors import InputError, SettingsError
 
 
 def import_results(
@@ -39,3 +39,31 @@ def verify(export: Annotated[Path, typer.Argument(metavar="ZIP", help="An export
 
     count, digest = verify_zip(export)
     say(f"All {count} files match the manifest. Compare its SHA-256 with the site's log: {digest}")
+
+
+def backup(
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The zip to write.")],
+    data: options.DataFolder = options.DEFAULT_DATA,
+    site: options.StoreSite = None,
+) -> None:
+    """Copy the database and the evidence into one file. The service may be running."""
+    from sitewatch.evidence.backup import back_up
+
+    if out.exists():
+        raise SettingsError(f"{out} is already there; name a new file")
+    with options.open_store(data, site) as store:
+        back_up(store, out)
+    say(f"The store is in {out}. It holds evidence and password hashes, so keep it safe.")
+
+
+def restore(
+    file: Annotated[Path, typer.Argument(help="From 'sitewatch backup'.")],
+    data: options.DataFolder = options.DEFAULT_DATA,
+    site: options.StoreSite = None,
+) -> None:
+    """Make a new store from a backup."""
+    from sitewatch.config.site import database_url
+    from sitewatch.evidence import backup
+
+    backup.restore(file, data, database_url(site) if site else None)
+    say(f"The store is restored in {data}")

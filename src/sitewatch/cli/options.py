@@ -51,7 +51,9 @@ Device = Annotated[str, typer.Option(help="cpu, or cuda or cuda:N for a GPU, whi
 Cluster = Annotated[
     str | None, typer.Option(metavar="HOST:PORT", help="Spread the work over the cluster with this head.")
 ]
-Fps = Annotated[float, typer.Option(min=0.01, help="Frames a second of an image sequence.")]
+Fps = Annotated[
+    float | None, typer.Option(min=0.01, help="Frames a second of an image sequence (25), or of a raw video stream.")
+]
 Seconds = Annotated[float | None, typer.Option(min=0.1, help="Use only this much of each source.")]
 
 

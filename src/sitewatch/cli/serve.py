@@ -15,7 +15,7 @@ import typer
 from sitewatch import assets
 from sitewatch.cli import options
 from sitewatch.cli.terminal import plain, say, stop_on_signals
-from sitewatch.core.errors import SettingsError
+from sitewatch.core.errors import SettingsError, SitewatchError
 
 if TYPE_CHECKING:
     from sitewatch.service.handle import Launch
@@ -88,7 +88,8 @@ def _listening(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        raise SettingsError(f"cannot listen on {host} port {port}: {error.strerror}; see --host and --port") from None
+        # A port or an address may be not yet free at boot, so this is no SettingsError, after which nothing restarts.
+        raise SitewatchError(f"cannot listen on {host} port {port}: {error.strerror}; see --host and --port") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each reply waits 40 ms for an acknowledgement.
     return listener
 

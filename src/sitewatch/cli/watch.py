@@ -51,7 +51,7 @@ def watch(
     second_look: options.SecondLook = True,
     tracker: Annotated[TrackerChoice, typer.Option(help="'deep-sort' is as published.")] = TrackerChoice.default,
     motion_method: options.Method = options.MotionMethod.default,
-    fps: options.Fps = 25,
+    fps: options.Fps = None,
     seconds: options.Seconds = None,
     recorded: Annotated[
         datetime | None, typer.Option(metavar="TIME", help="When the recording began, for rules with hours.")
@@ -110,7 +110,7 @@ def watch(
 
 
 def _find(
-    given: list[str], site: "Site", fps: float, motion: Path | None
+    given: list[str], site: "Site", fps: float | None, motion: Path | None
 ) -> "tuple[list[tuple[Source, CameraConfig]], bool]":
     """Gives the sources with their cameras' settings, and says whether any could not be found."""
     from dataclasses import replace

@@ -1,5 +1,7 @@
 """One camera's settings: as the site file writes them, and as they are in force."""
 
+import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import tzinfo
@@ -8,11 +10,14 @@ from typing import Annotated, Any, Protocol
 
 from pydantic import BeforeValidator, Field, InstanceOf, ValidationInfo
 
+from sitewatch.core.frame import Frame
 from sitewatch.core.shapes import Polygon
 from sitewatch.events.kind import Kinds, Occasion
 from sitewatch.events.kinds import parse_rule
 from sitewatch.events.regions import Regions
 from sitewatch.events.rule import Rule
+from sitewatch.video.masks import masked
+from sitewatch.video.orientation import oriented
 
 SHAPE_GROUPS = {"zone": "zones", "line": "lines", "ignore": "ignore", "mask": "masks"}
 """For each kind of drawing, the key of a camera under which the site file has such shapes."""
@@ -27,16 +32,30 @@ WrittenRules = tuple[Annotated[Rule, BeforeValidator(_rule_of_its_kind)], ...]
 """Validating these needs the site's kinds, under `kinds` in the context."""
 
 
+def _ratio(value: Any) -> Any:
+    """Reads `16:9` and `16/9`, and leaves anything else to be read as a number."""
+    match = re.fullmatch(r"\s*([\d.]+)\s*[:/x]\s*([\d.]+)\s*", str(value))
+    return float(match[1]) / (float(match[2]) or math.nan) if match else value
+
+
 class _Camera(Regions):
     title: str | None = None
     """What people are shown. The camera's key in the site file is its id, under which its events are stored."""
     source: str | None = Field(default=None, repr=False)
     fps: float = Field(default=5, ge=1, le=30)
     """How many frames a second `serve` analyses and keeps as evidence."""
+    rotate: Annotated[int, Field(ge=-270, le=270, multiple_of=90)] = 0
+    """Degrees clockwise."""
+    aspect: Annotated[float, BeforeValidator(_ratio), Field(ge=1 / 4, le=4)] | None = None
+    """The picture's true width over its height, before it is turned."""
     motion: Path | None = None
     """Its file from `calibrate`."""
     masks: dict[str, Polygon] = Field(default_factory=dict)
     """Areas that are blacked out before anything is analysed or stored."""
+
+    def as_seen(self, frame: Frame) -> Frame:
+        """Gives a frame of its source upright, in true proportions, and masked."""
+        return masked(oriented(frame, self.rotate, self.aspect), self.masks.values())
 
 
 class CameraEntry(_Camera):

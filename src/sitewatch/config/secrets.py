@@ -2,7 +2,7 @@
 
 import os
 import re
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 from sitewatch.core.errors import SettingsError
 
@@ -14,6 +14,6 @@ def with_secrets(text: str, origin: str) -> str:
         if match[1] not in os.environ:
             raise SettingsError(f"{origin}: the environment variable {match[1]} is not set")
         is_login = re.search(r"://[^/@]*$", text[: match.start()]) and re.match(r"[^/]*@", text[match.end() :])
-        return quote(unquote(os.environ[match[1]]), safe=":") if is_login else os.environ[match[1]]
+        return quote(os.environ[match[1]], safe=":") if is_login else os.environ[match[1]]
 
     return re.sub(r"\$\{(\w+)\}", value, text)

@@ -126,7 +126,9 @@ class Site:
             self._require_known(key, "camera", receiver.cameras, self.file.cameras)
             if name in receivers:
                 raise self.error(key, f"another receiver is also called {name}")
-            receivers[name] = receiver.model_copy(update={"url": with_secrets(receiver.url, f"{self.path}: {key}")})
+            # Its queue is named before secrets are filled in, so it outlives a new password and tells nothing of one.
+            url = with_secrets(receiver.url, f"{self.path}: {key}")
+            receivers[name] = receiver.model_copy(update={"url": url, "name": receiver.queue})
         return receivers
 
     def error(self, key: str, cause: object) -> SettingsError:

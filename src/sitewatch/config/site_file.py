@@ -1,5 +1,6 @@
 """What a site file may say."""
 
+import hashlib
 from pathlib import Path
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
@@ -33,6 +34,11 @@ class Receiver(Settings):
     kinds: Names = ()
     cameras: Names = ()
     """It is told only of these kinds and cameras, if any are listed."""
+
+    @property
+    def queue(self) -> str:
+        """Where its notifications wait. Without a name it is known by its URL, since its place in a list may change."""
+        return self.name or f"url-{hashlib.sha256(self.url.encode()).hexdigest()[:16]}"
 
     def wants(self, camera: str | None, kind: str) -> bool:
         """Says whether it is told of such an event. One with no camera concerns every receiver."""

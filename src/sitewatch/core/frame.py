@@ -31,6 +31,8 @@ class Frame:
     """Whether it had to wait because the analysis is behind a live camera."""
     predecessor: "Frame | None" = field(default=None, repr=False)
     """A frame from just before, which was itself skipped. With it, motion can be measured at any rate of analysis."""
+    notes: tuple[str, ...] = ()
+    """What the user should know of the source from here on, such as that its times are guessed."""
 
     @cached_property
     def image(self) -> np.ndarray:

@@ -14,6 +14,8 @@ from sitewatch.datasets.formats.cvat import read_cvat
 from sitewatch.datasets.formats.folders import read_folders
 from sitewatch.datasets.formats.inria import read_inria
 from sitewatch.datasets.formats.kitti import read_kitti
+from sitewatch.datasets.formats.label_studio import read_label_studio
+from sitewatch.datasets.formats.labelme import read_labelme
 from sitewatch.datasets.formats.mot import read_mot_labels
 from sitewatch.datasets.formats.voc import read_voc, read_xml
 from sitewatch.datasets.formats.yolo import read_darknet, read_yolo_yaml
@@ -23,6 +25,8 @@ _SIGNS = {
     "yaml": ((".yaml", ".yml"), r"(?m)^\W*names\W?\s*:"),
     "voc": ((".xml",), r"<annotation[\s>/]"),
     "cvat": ((".xml",), r"<annotations[\s>]"),
+    "labelme": ((".json",), r'"shapes"\s*:\s*\['),
+    "label-studio": ((".json",), r'^\s*\[\s*{(?s:.*?)"annotations"\s*:'),
     "coco": ((".json",), r'"(images|annotations|categories|licenses)"\s*:'),
     "csv": ((".csv", ".tsv"), r"(?i)\bxmin\b"),
     "inria": ((".txt",), r"PASCAL Annotation"),
@@ -31,6 +35,15 @@ _SIGNS = {
     "yolo": ((".txt",), r"^\s*\d+(\.0)?([ \t]+-?[\d.,e-]+){2}"),
 }
 """What each format's files are called, and how they begin. In a folder that holds several, the first here is read."""
+_READERS = {
+    "coco": read_coco,
+    "csv": read_csv_labels,
+    "inria": read_inria,
+    "kitti": read_kitti,
+    "label-studio": read_label_studio,
+    "labelme": read_labelme,
+    "mot": read_mot_labels,
+}
 _BY_SUFFIX = {".yaml": "yaml", ".yml": "yaml", ".xml": "voc", ".json": "coco", ".csv": "csv", ".tsv": "csv"}
 
 
@@ -76,15 +89,15 @@ def _read(path: Path, images: Path | None, split: str | None) -> Dataset:
                     raise InputError("neither Pascal VOC nor CVAT")
                 (read_voc if root.tag == "annotation" else read_cvat)(file, root, into)
             else:
-                readers = {"coco": read_coco, "csv": read_csv_labels, "inria": read_inria, "kitti": read_kitti}
-                readers.get(kind, read_mot_labels)(file, into)
+                _READERS[kind](file, into)
     return into.dataset()
 
 
 def _recognised(path: Path) -> tuple[str | None, Sequence[Path]]:
     """Gives the format and its files, or None for a folder with no label files."""
     if path.is_file() and (kind := _BY_SUFFIX.get(path.suffix.lower())):
-        return kind, [path]
+        others = (name for name in ("labelme", "label-studio") if re.search(_SIGNS[name][1], _head(path)))
+        return next(others, kind) if kind == "coco" else kind, [path]
     files = files_under(path, {".txt", *_BY_SUFFIX}) if path.is_dir() else [path]
     heads = {file: _head(file) for file in files}
     for kind, (suffixes, sign) in _SIGNS.items():

@@ -1,13 +1,14 @@
-"""Turning an event's spool into its clip."""
+"""Turns an event's spool into its clip."""
 
 import time
 from contextlib import suppress
 from datetime import timedelta
-from functools import partial
 from pathlib import Path
 
 import av
 
+from sitewatch.core.footage import ClipIndex
+from sitewatch.evidence.late_masks import mask_clip, masks_missing_from
 from sitewatch.evidence.preroll import CLIP_MARGIN
 from sitewatch.evidence.spool import Spool
 from sitewatch.store import events
@@ -26,10 +27,14 @@ def spool_folder(store: Store) -> Path:
 def cut(store: Store, event: StoredEvent) -> None:
     """Cuts an event's clip from what has been spooled so far."""
     spool = Spool(spool_folder(store) / event.key)
+
+    def write(clip: Path) -> ClipIndex:
+        index = spool.write_clip(clip, until=event.end + timedelta(seconds=CLIP_MARGIN))
+        mask_clip(clip, masks_missing_from(store, event.camera, index.start))
+        return index
+
     if not spool.empty:
-        EvidenceFiles(store, event).add_clip(
-            partial(spool.write_clip, until=event.end + timedelta(seconds=CLIP_MARGIN))
-        )
+        EvidenceFiles(store, event).add_clip(write)
 
 
 def cut_leftovers(store: Store) -> None:

@@ -1,6 +1,7 @@
 """The one reading of a picture file: upright 8-bit RGB, for labelling, training and detecting alike."""
 
 import re
+import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,8 +16,11 @@ from sitewatch.core.errors import InputError
 IMAGE_SUFFIXES = frozenset(
     {".bmp", ".jpeg", ".jpg", ".jfif", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp", ".avif"}
 )
-_QUARTER_TURNS = {5, 6, 7, 8}
+QUARTER_TURNS = {5, 6, 7, 8}
 """EXIF orientations that swap width and height."""
+warnings.simplefilter(
+    "ignore", Image.DecompressionBombWarning
+)  # Pillow refuses at twice that size, which is our limit.
 
 
 @contextmanager
@@ -42,8 +46,13 @@ def read_size(path: Path) -> Size:
     """Gives the size that `read_image` gives, from the header alone."""
     with _opened(path) as picture:
         width, height = picture.size
-        turned = picture.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
+        turned = picture.getexif().get(ExifTags.Base.Orientation) in QUARTER_TURNS
     return (height, width) if turned else (width, height)
+
+
+def read_orientation(path: Path) -> int:
+    with _opened(path) as picture:
+        return picture.getexif().get(ExifTags.Base.Orientation, 1)
 
 
 def jpeg(image: np.ndarray) -> bytes:

@@ -85,7 +85,14 @@ def read_table(path: Path, columns: Sequence[str]) -> Iterator[Row]:
                 if set(columns) <= set(header):
                     if twice := [column for column in columns if header.count(column) > 1]:
                         raise InputError(f"{path}: two columns are called {twice[0]}")
+                    text_lines = content.split("\n")
+                    start = lines.line_num
                     for body in lines:
+                        if lines.line_num > start + 1:
+                            _require_closed_quotes(
+                                text_lines[start : lines.line_num], delimiter, f"{path}, line {start + 1}"
+                            )
+                        start = lines.line_num
                         if row := _row(f"{path}, line {lines.line_num}", header, [cell.strip() for cell in body]):
                             yield row
                     return
@@ -94,6 +101,14 @@ def read_table(path: Path, columns: Sequence[str]) -> Iterator[Row]:
         except csv.Error as error:
             raise InputError(f"{path}, line {lines.line_num}: {error}") from None
     raise InputError(f"{path}: no line names the columns {', '.join(columns)}")
+
+
+def _require_closed_quotes(lines: Sequence[str], delimiter: str, place: str) -> None:
+    """A row that runs over several lines may be a stray quote, which has swallowed the rows after it."""
+    try:
+        list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:
+        raise InputError(f"{place}: a quote is opened and never closed") from None
 
 
 def _row(place: str, header: list[str], cells: list[str]) -> Row | None:

@@ -9,6 +9,8 @@ import yaml
 from sitewatch.core.errors import SettingsError
 
 MAX_BYTES = 10_000_000
+MAX_VALUES = 2_000_000
+"""With its aliases spelled out, by which a small file can stand for billions of values."""
 
 
 class _TextLoader(yaml.BaseLoader):
@@ -16,6 +18,11 @@ class _TextLoader(yaml.BaseLoader):
 
     YAML's own guesses would turn a camera named `010` into 8 and a zone named `no` into False.
     """
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        if _count_values(node, {}) > MAX_VALUES:
+            raise yaml.MarkedYAMLError(problem=f"with its aliases, it has more than {MAX_VALUES:,} values")
+        return super().construct_document(node)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen = set()
@@ -28,6 +35,15 @@ class _TextLoader(yaml.BaseLoader):
         for base in merged if isinstance(merged, list) else [merged]:
             mapping = {**base, **mapping}
         return {key: None if value in ("", "~", "null") else value for key, value in mapping.items()}
+
+
+def _count_values(node: yaml.Node, counted: dict[int, int]) -> int:
+    if id(node) not in counted:
+        children = [] if isinstance(node, yaml.ScalarNode) else node.value
+        if isinstance(node, yaml.MappingNode):
+            children = [each for pair in children for each in pair]
+        counted[id(node)] = 1 + sum(_count_values(child, counted) for child in children)
+    return counted[id(node)]
 
 
 def read_yaml(path: Path) -> Any:

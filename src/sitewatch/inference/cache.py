@@ -31,9 +31,10 @@ def write(key: object, content: bytes) -> None:
     """Several processes may write one entry at once. Those that were used longest ago make room."""
     with suppress(OSError):
         (folder := _path(key).parent).mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
-            file.writelines([_checksum(content), content])
-        Path(file.name).replace(_path(key))
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            with (partial := Path(scratch, "entry")).open("wb") as file:
+                file.writelines([_checksum(content), content])
+            partial.replace(_path(key))
         room = MOST_BYTES
         for entry in sorted(folder.iterdir(), key=lambda entry: -entry.stat().st_mtime):
             if (room := room - entry.stat().st_size) < 0:

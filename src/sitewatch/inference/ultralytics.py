@@ -29,6 +29,12 @@ class UltralyticsDetector:
     def __init__(self, file: ModelFile, people_only: bool = True, canvas: Size | None = None) -> None:
         """`canvas` is for a file whose input is free in size."""
         unknown = SettingsError(f"{file.path}: neither a Sitewatch model nor a YOLOv5, YOLOv8 or YOLO11 detector")
+        if (task := file.metadata.get("task", "detect")) not in ("detect", "pose"):
+            raise SettingsError(f"{file.path}: its task is '{task}'; only a model for 'detect' or 'pose' can be used")
+        if any(
+            len(file.metadata.get(key, "")) > 1e6 or "*" in file.metadata.get(key, "") for key in ("names", "imgsz")
+        ):
+            raise unknown  # A star would be a YAML alias, by which a little text can stand for gigabytes.
         try:  # The exporter writes Python literals, which read as YAML.
             names, stated = (yaml.safe_load(file.metadata.get(key, "[]")) for key in ("names", "imgsz"))
             names = [str(name) for name in (names.values() if isinstance(names, dict) else names)]
@@ -47,7 +53,8 @@ class UltralyticsDetector:
         shape = self._network(np.zeros((self._count, height, width, 3), np.uint8)).shape
         if len(shape) != 3 or min(shape[1:]) < 5 + self._wanted[-1]:
             raise unknown
-        if shape[2] == 6 and shape[1] <= _MOST_FINISHED_BOXES:
+        finished = file.metadata.get("end2end") == "True" or "'nms': True" in file.metadata.get("args", "")
+        if (shape[2] >= 6 if finished else shape[2] == 6) and shape[1] <= _MOST_FINISHED_BOXES:
             self._decode = self._from_finished
         elif shape[1] < shape[2]:
             self._decode = self._from_v8
@@ -70,5 +77,5 @@ class UltralyticsDetector:
         return from_centres(rows[:2].T, rows[2:4].T), rows[4 + self._wanted].T
 
     def _from_finished(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Reads the output of a model with NMS inside, which has a row for each box: corners, score and class."""
-        return rows[:, :4], rows[:, 4:5] * (rows[:, 5:] == self._wanted)
+        """Reads the output of a model with NMS inside, which has a row for each box: corners, score, class and more."""
+        return rows[:, :4], rows[:, 4:5] * (rows[:, 5:6] == self._wanted)

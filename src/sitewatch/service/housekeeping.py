@@ -27,26 +27,39 @@ class Housekeeping:
         self._only_camera = only_camera
         self.evidence_bytes = 0
         self.disk_full = False
+        self._undeletable: str | None = None
         self._retained = now() - RETENTION_INTERVAL
         self._alert = uuid.uuid4().hex, now()
 
     @property
     def problems(self) -> list[str]:
         over = self.evidence_bytes > 1.05e9 * self._limits.gigabytes
-        return [FULL_DISK] * self.disk_full + ["Events on hold take more room than retention.gigabytes allows"] * over
+        held = "Events on hold take more room than retention.gigabytes allows" if over else None
+        return [text for text in (FULL_DISK if self.disk_full else None, self._undeletable or held) if text]
 
     def do_chores(self) -> None:
         if abs(now() - self._retained) >= RETENTION_INTERVAL:
             self._retained = now()
-            store = self._store
-            limits = self._limits
-            retention.forget_old_events(store, timedelta(days=limits.days), self._only_camera)
-            self.evidence_bytes = retention.trim_evidence(store, 1e9 * limits.gigabytes, self._only_camera)
-            if self._only_camera is None:
-                retention.forget_old_log(store, timedelta(days=limits.log_days))
+            self._apply_retention()
         self._watch_disk()
         if not self.disk_full:
             cut_leftovers(self._store)
+
+    def _apply_retention(self) -> None:
+        store = self._store
+        limits = self._limits
+        expired = retention.forget_old_events(store, timedelta(days=limits.days), self._only_camera)
+        trimmed = retention.trim_evidence(store, 1e9 * limits.gigabytes, self._only_camera)
+        self._undeletable = expired.problem or trimmed.problem
+        self.evidence_bytes = retention.evidence_bytes(store)
+        if self._only_camera is None:
+            retention.forget_old_log(store, timedelta(days=limits.log_days))
+        if trimmed.counts.keys() - {"dismissed", "silenced"}:
+            reason = (
+                f"There is no room to keep evidence for {limits.days:g} days, so that of least worth is going early"
+            )
+            values = {"camera": "", "kind": DISK_KIND, "start": now(), "end": now(), "reason": reason}
+            events.record(store, f"no-room-{now():%Y%m%d}", values, self._receivers)  # That key makes it once a day.
 
     def _watch_disk(self) -> None:
         was_full = self.disk_full

@@ -25,7 +25,8 @@ class WorkerConfig:
     threads: int
 
     def receivers_of(self, kind: str) -> list[str]:
-        return [name for name, receiver in self.receivers.items() if receiver.wants(self.camera.id, kind)]
+        """Names the queues of those who are told of such an event."""
+        return [receiver.queue for receiver in self.receivers.values() if receiver.wants(self.camera.id, kind)]
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,9 @@ from sitewatch.config.camera import CameraConfig
 from sitewatch.core.footage import Snapshot
 from sitewatch.core.scene import Scene
 from sitewatch.events.event import Event
-from sitewatch.evidence import clips
+from sitewatch.evidence import clips, journal
 from sitewatch.evidence.filming import Film
+from sitewatch.evidence.late_masks import masked_snapshot
 from sitewatch.evidence.preroll import CLIP_MARGIN, LONGEST_CLIP
 from sitewatch.evidence.snapshots import Illustrator, people_of
 from sitewatch.evidence.spool import RecordedFrame, Spool
@@ -54,6 +55,7 @@ class Recorder:
         self._writer = DatabaseWriter()
         self._illustrator = Illustrator()
         self._film = Film(config.camera.fps)
+        self._masks = config.camera.masks
         self._open: dict[int, _OpenEvent] = {}
         self._scene = Scene(0.0, (1, 1))
 
@@ -63,6 +65,9 @@ class Recorder:
 
     def add(self, result: FrameResult, camera: CameraConfig) -> None:
         self._scene = result.scene
+        if camera.masks != self._masks:  # Or an event's spool would be given frames from before the new mask.
+            self._masks = camera.masks
+            self._film = Film(camera.fps)
         peaking = self._illustrator.add(result)
         if result.new_frame:
             frame = self._film.add(result, min([result.earliest_unraised, *(event.start for event in peaking)]))
@@ -77,7 +82,7 @@ class Recorder:
             record.over = event in result.ended
             if is_new or (event in peaking and self._writer.backlog < BUSY_BACKLOG):
                 snapshot = self._snapshot(result, camera, event)
-                self._writer.submit(partial(self._save, record.key, self._columns(event), snapshot))
+                self._writer.submit(partial(self._save, record.key, self._journalled(record), snapshot))
         for record in list(self._open.values()):
             self._advance(record, result.scene.time)
 
@@ -105,14 +110,14 @@ class Recorder:
         elif time - record.saved_at >= PROGRESS_SECONDS and self._writer.backlog < BUSY_BACKLOG:
             # Whoever follows the notification's link should find a clip, though the event is not over.
             self._writer.submit(
-                partial(self._save, record.key, self._columns(record.event), cut=not record.has_early_clip)
+                partial(self._save, record.key, self._journalled(record), cut=not record.has_early_clip)
             )
             record.saved_at = time
             record.has_early_clip = True
 
     def _end(self, record: _OpenEvent) -> None:
         del self._open[record.event.id]
-        self._writer.submit(partial(self._save_last, record.key, self._columns(record.event)))
+        self._writer.submit(partial(self._save_last, record.key, self._journalled(record)))
 
     def _spool(self, record: _OpenEvent, frames: Sequence[RecordedFrame]) -> None:
         try:
@@ -122,9 +127,12 @@ class Recorder:
         except OSError:
             record.spool = None
 
-    def _columns(self, event: Event) -> dict[str, Any]:
+    def _journalled(self, record: _OpenEvent) -> dict[str, Any]:
+        """Gives an event's columns, once they are on disk."""
         about = {"camera": self._config.camera.id, "models": self._models, "open": True}
-        return columns_of(event, self._scene.utc_at) | about
+        columns = columns_of(record.event, self._scene.utc_at) | about
+        journal.write(self._store, record.key, columns, self._config.receivers_of(record.event.kind))
+        return columns
 
     def _snapshot(self, result: FrameResult, camera: CameraConfig, event: Event) -> Snapshot | None:
         """Takes the latest frame, which for a camera that has gone offline is the last that it sent."""
@@ -144,7 +152,7 @@ class Recorder:
     def _save(self, key: str, columns: Mapping[str, Any], snapshot: Snapshot | None = None, cut: bool = False) -> None:
         row = events.record(self._store, key, columns, self._config.receivers_of(columns["kind"]))
         if snapshot:
-            EvidenceFiles(self._store, row).add_snapshot(snapshot)
+            EvidenceFiles(self._store, row).add_snapshot(masked_snapshot(self._store, row.camera, snapshot))
         if cut:
             clips.cut(self._store, row)
 
@@ -154,3 +162,4 @@ class Recorder:
             Spool(clips.spool_folder(self._store) / key).remove()
         finally:
             events.record(self._store, key, {**columns, "open": False})
+            journal.remove(self._store, key)

@@ -1,5 +1,6 @@
 """The running service: its cameras, receivers and chores. The review page sees it through this class."""
 
+import hashlib
 import logging
 import shutil
 import threading
@@ -7,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Self
+from urllib.parse import urlsplit
 
 from filelock import FileLock, Timeout
 from prometheus_client import generate_latest
@@ -16,6 +18,7 @@ from sitewatch import assets
 from sitewatch.config.camera import CameraConfig
 from sitewatch.config.site import DISK_KIND, Site
 from sitewatch.core.errors import SettingsError, StoreError
+from sitewatch.evidence import journal
 from sitewatch.evidence.clips import spool_folder
 from sitewatch.inference.model_file import Backend
 from sitewatch.inference.people import load_people
@@ -35,6 +38,10 @@ from sitewatch.system.machine import usable_cores
 
 CHORE_SECONDS = 3.0
 _LOG = logging.getLogger(__name__)
+
+
+def _is_loopback(host: str | None) -> bool:
+    return host is not None and (host.strip("[]") in ("localhost", "::1") or host.startswith("127."))
 
 
 class Service:
@@ -57,13 +64,17 @@ class Service:
         self._notifiers = []
         for index, (name, receiver) in enumerate(self._receivers.items()):
             try:
-                self._notifiers.append(Notifier(name, sender_for(receiver.url), store, self.page, self.timezone))
+                sender = sender_for(receiver.url)
             except SettingsError as error:
                 raise site.error(f"notify.{index}", error) from None
+            # A link to this machine's loopback address works for nobody elsewhere.
+            reachable = site.file.url or not _is_loopback(urlsplit(self.page).hostname) or _is_loopback(sender.host)
+            link = self.page if reachable else None
+            self._notifiers.append(Notifier(name, receiver.queue, sender, store, link, self.timezone))
         self._metrics = Metrics()
         self._database_writer = DatabaseWriter()
         self._stopping = threading.Event()
-        told = [name for name, receiver in self._receivers.items() if receiver.wants(None, DISK_KIND)]
+        told = [receiver.queue for receiver in self._receivers.values() if receiver.wants(None, DISK_KIND)]
         # The demo has no business applying its retention to a real site's store.
         only_camera = "demo" if site.path == assets.DEMO_SITE else None
         self._housekeeping = Housekeeping(store, site.file.retention, told, only_camera)
@@ -77,6 +88,8 @@ class Service:
             raise SettingsError(f"{self.store.folder} is in use by another 'sitewatch serve'") from None
         with lock:
             spool_folder(self.store).mkdir(exist_ok=True)
+            outbox.rename(self.store, {each.name: each.queue for each in self._notifiers if each.name != each.queue})
+            journal.recover(self.store, journal.left_by(self.store))
             events.close_abandoned(self.store, now())
             self._make_supervisors()
             for supervisor in self.supervisors.values():
@@ -104,18 +117,23 @@ class Service:
             *self._housekeeping.problems,
             *(text[0].upper() + text[1:] for text in stuck if text),
             *(
-                f"Receiver {each.name} does not take notifications; they wait"
+                f"Receiver {each.name} does not take notifications, so they wait: {each.failure}"
                 for each in self._notifiers
-                if each.failing
+                if each.failure
             ),
         ]
         return list(dict.fromkeys(found))
 
+    @property
+    def can_store(self) -> bool:
+        """Whether the latest chores could write to the database, and the disk has room for evidence."""
+        return not (self._chore_problem or self._housekeeping.disk_full)
+
     def metrics(self) -> bytes:
         metrics = self._metrics
         waiting = outbox.waiting(self.store)
-        for name in {*self._receivers, *waiting}:
-            metrics.waiting.labels(name).set(waiting.get(name, 0))
+        for notifier in self._notifiers:
+            metrics.waiting.labels(notifier.name).set(waiting.get(notifier.queue, 0))
         metrics.evidence.set(self._housekeeping.evidence_bytes)
         metrics.free.set(shutil.disk_usage(self.store.folder).free)
         metrics.problems.set(len(self.problems()))
@@ -126,6 +144,12 @@ class Service:
 
     def _make_supervisors(self) -> None:
         rows = cameras.known(self.store, adding=self.sources)
+        digests = {
+            name: hashlib.sha256(source.shown.encode(errors="replace")).hexdigest()
+            for name, source in self.sources.items()
+        }
+        for name, old_name in cameras.note_sources(self.store, digests, self.site.file.cameras).items():
+            _LOG.warning("%s has the source that %s had, so it takes over that camera's drawings", name, old_name)
         for name, source in self.sources.items():
             config = WorkerConfig(
                 source=source,

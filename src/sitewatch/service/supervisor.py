@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from sitewatch.config.camera import CameraConfig
+from sitewatch.evidence import journal
 from sitewatch.service.database_writer import DatabaseWriter
 from sitewatch.service.handle import Launch, WorkerHandle
 from sitewatch.service.messages import Command, Status, WorkerConfig
@@ -101,7 +102,9 @@ class Supervisor:
         while not self._stopping.wait(wait):
             began = time.monotonic()
             cause, died = self._run_worker()
-            self._database_writer.submit(partial(events.close_abandoned, self._store, now(), self.config.camera.id))
+            camera = self.config.camera.id
+            self._database_writer.submit(partial(journal.recover, self._store, journal.left_by(self._store, camera)))
+            self._database_writer.submit(partial(events.close_abandoned, self._store, now(), camera))
             if self._stopping.is_set():
                 break
             self._receive(Status("crashed", cause))

@@ -1,6 +1,7 @@
 """The cameras that the store has met, and the zones and masks drawn on them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import delete, select, update
@@ -17,6 +18,24 @@ def known(store: Store, adding: Collection[str] = ()) -> dict[str, StoredCamera]
         return cameras
 
 
+def note_sources(store: Store, digests: Mapping[str, str], names_in_use: Collection[str]) -> dict[str, str]:
+    """Records each camera's source. A new camera with the source of one that has gone is that one, renamed.
+
+    It takes over that camera's drawings, so that no mask is lifted. Returns the old name of each that did.
+    """
+    renamed = {}
+    with store.session() as session:
+        rows = {row.name: row for row in session.scalars(select(StoredCamera).order_by(StoredCamera.watched))}
+        gone = {row.source_digest: row for row in rows.values() if row.name not in names_in_use and row.watched}
+        for name, digest in digests.items():
+            if not rows[name].source_digest and not rows[name].watched and (old := gone.pop(digest, None)):
+                session.execute(update(Drawing).filter_by(camera_id=old.id).values(camera_id=rows[name].id))
+                old.source_digest = None
+                renamed[name] = old.name
+            rows[name].source_digest = digest
+    return renamed
+
+
 def mark_watched(store: Store, camera_ids: Collection[int]) -> None:
     with store.session() as session:
         session.execute(update(StoredCamera).where(StoredCamera.id.in_(camera_ids)).values(watched=now()))
@@ -25,6 +44,12 @@ def mark_watched(store: Store, camera_ids: Collection[int]) -> None:
 def drawings(store: Store, camera_id: int) -> list[Drawing]:
     with store.session() as session:
         return list(session.scalars(select(Drawing).filter_by(camera_id=camera_id).order_by(Drawing.id)))
+
+
+def masks_drawn_since(store: Store, camera: str, since: datetime) -> list[Any]:
+    query = select(Drawing.points).join(StoredCamera).where(StoredCamera.name == camera, Drawing.kind == "mask")
+    with store.session() as session:
+        return list(session.scalars(query.where(Drawing.drawn_at >= since)))
 
 
 def draw(store: Store, camera_id: int, kind: str, name: str, points: list[Any], rules: list[Any]) -> Drawing:

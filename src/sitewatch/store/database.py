@@ -1,5 +1,6 @@
 """The store: a folder of evidence, and a database that is SQLite in that folder unless a URL names another."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,6 +32,16 @@ class Store:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise SettingsError(f"{folder}: cannot be used as a folder: {error.strerror}") from None
+        if hasattr(os, "geteuid") and any(each.stat().st_uid != os.geteuid() for each in folder.glob("spool")):
+            raise SettingsError(
+                f"{folder} is served by another user, who could not delete your files; run this as them"
+            )
+        database = folder / DATABASE_FILE
+        if not url and any(folder.glob("evidence/*/*")) and not (database.exists() and database.stat().st_size):
+            raise SettingsError(
+                f"{database} is missing or empty, but its evidence is there; restore a backup into a new folder, "
+                f"or to start afresh, move {folder / 'evidence'} away"
+            )
         with store.session() as session:
             migrate(session.connection())
         return store

@@ -55,7 +55,7 @@ class EvidenceFiles:
         """Removes the evidence, unless the event has been put on hold meanwhile."""
         unheld = update(StoredEvent).where(StoredEvent.id == self._event.id, ~StoredEvent.held)
         with self._store.session() as session:
-            if not session.scalar(unheld.values(shot=None, clip_start=None, clip_end=None).returning(StoredEvent.id)):
+            if not session.connection().execute(unheld.values(shot=None, clip_start=None, clip_end=None)).rowcount:
                 return False
         with suppress(FileNotFoundError):
             shutil.rmtree(self.folder)

@@ -1,5 +1,6 @@
-"""The queue of notifications. One leaves it only when its receiver has taken it, or its event has expired."""
+"""The queues of notifications. One leaves its queue when its receiver has taken it, or it is given up."""
 
+from collections.abc import Collection, Mapping
 from datetime import datetime
 
 from sqlalchemy import delete, func, select, update
@@ -9,22 +10,40 @@ from sitewatch.store.events import PICTURE_WAIT
 from sitewatch.store.schema import Notification, StoredEvent, now
 
 
-def next_due(store: Store, receiver: str) -> StoredEvent | None:
-    """A new event's notification is due as soon as its picture is there."""
-    pictured = StoredEvent.shot.is_not(None) & (Notification.due <= now() + PICTURE_WAIT)
-    query = select(StoredEvent).join(Notification).where(Notification.receiver == receiver)
+def next_due(store: Store, queue: str, in_flight: Collection[int] = ()) -> tuple[StoredEvent, int] | None:
+    """Gives an event, and how often it has been tried. A new one is due as soon as its picture is there."""
+    pictured = StoredEvent.shot.is_not(None) & (Notification.attempts == 0) & (Notification.due <= now() + PICTURE_WAIT)
+    query = select(StoredEvent, Notification.attempts).join(Notification).where(Notification.receiver == queue)
+    query = query.where((Notification.due <= now()) | pictured, StoredEvent.id.not_in(in_flight))
     with store.session() as session:
-        return session.scalar(query.where((Notification.due <= now()) | pictured).order_by(Notification.due).limit(1))
+        row = session.execute(query.order_by(Notification.attempts, Notification.due).limit(1)).first()
+        return (row[0], row[1]) if row else None
 
 
-def delivered(store: Store, receiver: str, event_id: int) -> None:
+def remove(store: Store, queue: str, event_id: int) -> None:
     with store.session() as session:
-        session.execute(delete(Notification).filter_by(receiver=receiver, event_id=event_id))
+        session.execute(delete(Notification).filter_by(receiver=queue, event_id=event_id))
 
 
-def postpone(store: Store, receiver: str, event_id: int, due: datetime) -> None:
+def postpone(store: Store, queue: str, event_id: int, due: datetime) -> None:
+    """Counts a failed attempt."""
+    failed = update(Notification).filter_by(receiver=queue, event_id=event_id)
     with store.session() as session:
-        session.execute(update(Notification).filter_by(receiver=receiver, event_id=event_id).values(due=due))
+        session.execute(failed.values(due=due, attempts=Notification.attempts + 1))
+
+
+def hasten(store: Store, queue: str) -> None:
+    """Makes all that have failed due now, for a receiver that may be back."""
+    with store.session() as session:
+        session.execute(
+            update(Notification).filter_by(receiver=queue).where(Notification.attempts > 0).values(due=now())
+        )
+
+
+def rename(store: Store, queues: Mapping[str, str]) -> None:
+    with store.session() as session:
+        for old, new in queues.items():
+            session.execute(update(Notification).filter_by(receiver=old).values(receiver=new))
 
 
 def waiting(store: Store) -> dict[str, int]:

@@ -1,14 +1,45 @@
-"""Forgetting. Events that are on hold, or still going on, are always spared."""
+"""Deletes what a store may no longer keep. Events that are on hold, or still going on, are always spared."""
 
+import shutil
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, delete, func, select
+from sqlalchemy import ColumnElement, and_, delete, func, select, update
 
+from sitewatch.store import evidence_files, log
 from sitewatch.store.database import Store
 from sitewatch.store.evidence_files import EvidenceFiles
 from sitewatch.store.schema import Credential, LogEntry, StoredEvent, now
 
+ACCOUNT = "Sitewatch"
+"""Whom the log names. No account can be called so, since their names are in lower case."""
 _BATCH = 200
+_UNREVIEWED = StoredEvent.verdict == "unreviewed"
+_IN_ORDER_OF_WORTH = {
+    "dismissed": StoredEvent.verdict == "dismissed",
+    "silenced": and_(_UNREVIEWED, StoredEvent.silenced),
+    "low-severity": and_(_UNREVIEWED, StoredEvent.severity == "low"),
+    "unreviewed": _UNREVIEWED,
+    "confirmed": StoredEvent.verdict == "confirmed",
+}
+
+
+@dataclass
+class Removal:
+    counts: Counter[str] = field(default_factory=Counter)
+    """How many events were removed or lost their evidence, by their worth."""
+    problem: str | None = None
+    """Why some evidence could not be removed."""
+
+    def remove_evidence(self, store: Store, event: StoredEvent) -> bool:
+        evidence = EvidenceFiles(store, event)
+        try:
+            return evidence.remove()
+        except OSError as error:
+            self.problem = f"Retention cannot delete {evidence.folder}: {error.strerror or error}"
+            return False
 
 
 def evidence_bytes(store: Store) -> int:
@@ -16,23 +47,38 @@ def evidence_bytes(store: Store) -> int:
         return int(session.scalar(select(func.sum(StoredEvent.bytes))) or 0)
 
 
-def forget_old_events(store: Store, age: timedelta, camera: str | None = None) -> None:
+def forget_old_events(store: Store, age: timedelta, camera: str | None = None) -> Removal:
     """Age counts from when an event was stored, so an old recording's events do not vanish as they are imported."""
-    while batch := _oldest(store, StoredEvent.stored < now() - age, camera):
-        for event in batch:
-            if EvidenceFiles(store, event).remove():
-                with store.session() as session:
-                    session.execute(delete(StoredEvent).filter_by(id=event.id, held=False))
+    removal = Removal()
+    for event in _oldest_first(store, StoredEvent.stored < now() - age, camera):
+        if removal.remove_evidence(store, event):
+            with store.session() as session:
+                session.execute(delete(StoredEvent).filter_by(id=event.id, held=False))
+                session.execute(update(LogEntry).filter_by(event_id=event.id, action="note").values(detail=""))
+            removal.counts[event.verdict] += 1
+    _log(store, removal, f"deleted events older than {age / timedelta(days=1):g} days")
+    return removal
 
 
-def trim_evidence(store: Store, most_bytes: float, camera: str | None = None) -> int:
-    """Removes the oldest pictures and clips, but not their events. Returns the bytes that are left."""
-    total = evidence_bytes(store)
-    while total > most_bytes and (batch := _oldest(store, StoredEvent.bytes > 0, camera)):
-        for event in batch:
-            if total > most_bytes and EvidenceFiles(store, event).remove():
-                total -= event.bytes
-    return total
+def trim_evidence(store: Store, most_bytes: float, camera: str | None = None) -> Removal:
+    """Removes pictures and clips, but not their events, until they fit and the disk has room.
+
+    Those of least worth go first, and of those the oldest. What was confirmed never goes only to make room for more.
+    """
+    removal = Removal()
+    over_limit = evidence_bytes(store) - most_bytes
+    room_wanted = 2 * evidence_files.RESERVE_BYTES - shutil.disk_usage(store.folder).free
+    freed = 0
+    for worth, condition in _IN_ORDER_OF_WORTH.items():
+        wanted = over_limit if worth == "confirmed" else max(over_limit, room_wanted)
+        for event in _oldest_first(store, and_(condition, StoredEvent.bytes > 0), camera) if freed < wanted else ():
+            if removal.remove_evidence(store, event):
+                removal.counts[worth] += 1
+                freed += event.bytes
+            if freed >= wanted:
+                break
+    _log(store, removal, "for lack of room, deleted the pictures and clips of events")
+    return removal
 
 
 def forget_old_log(store: Store, age: timedelta) -> None:
@@ -42,9 +88,21 @@ def forget_old_log(store: Store, age: timedelta) -> None:
         session.execute(delete(Credential).where(Credential.expires < now()))
 
 
-def _oldest(store: Store, condition: ColumnElement[bool], camera: str | None) -> list[StoredEvent]:
+def _oldest_first(store: Store, condition: ColumnElement[bool], camera: str | None) -> Iterator[StoredEvent]:
     query = select(StoredEvent).where(condition, ~StoredEvent.held, ~StoredEvent.open)
     if camera is not None:
         query = query.filter_by(camera=camera)
-    with store.session() as session:
-        return list(session.scalars(query.order_by(StoredEvent.stored).limit(_BATCH)))
+    last_id = 0
+    while True:
+        with store.session() as session:
+            batch = session.scalars(query.where(StoredEvent.id > last_id).order_by(StoredEvent.id).limit(_BATCH)).all()
+        if not batch:
+            return
+        yield from batch
+        last_id = batch[-1].id
+
+
+def _log(store: Store, removal: Removal, what: str) -> None:
+    if removal.counts:
+        counts = ", ".join(f"{count} {worth}" for worth, count in removal.counts.items())
+        log.write(store, ACCOUNT, "retention", detail=f"{what}: {counts}")

@@ -149,7 +149,9 @@ class Notification(Table):
 
     event_id: Mapped[int] = mapped_column(ForeignKey("events.id", ondelete="CASCADE"), primary_key=True)
     receiver: Mapped[str] = mapped_column(primary_key=True)
+    """The name of its receiver's queue."""
     due: Mapped[datetime]
+    attempts: Mapped[int] = mapped_column(default=0)
 
 
 class StoredCamera(Table):
@@ -160,6 +162,8 @@ class StoredCamera(Table):
     name: Mapped[str] = mapped_column(unique=True)
     watched: Mapped[datetime | None]
     """The latest time at which its worker was known to be running."""
+    source_digest: Mapped[str | None]
+    """A hash of its source without secrets, by which it is known again under another name."""
 
 
 class Drawing(Table):
@@ -174,6 +178,7 @@ class Drawing(Table):
     name: Mapped[str]
     points: Mapped[list[Any]]
     rules: Mapped[list[Any]]
+    drawn_at: Mapped[datetime | None] = mapped_column(default=now)
 
 
 class Account(Table):

@@ -20,17 +20,19 @@ from sitewatch.core.errors import InputError
 from sitewatch.core.frame import Frame
 from sitewatch.core.letterbox import resize
 from sitewatch.core.timecode import timecode
-from sitewatch.video.source import DEFAULT_SEQUENCE_FPS, Source
+from sitewatch.video.source import DEFAULT_FPS, Source
+from sitewatch.video.timing import LOOKAHEAD, FrameClock
 
 NETWORK_TIMEOUT = 10.0
 """Seconds to open a stream. Half of it in silence, once open, means that the stream is lost."""
 MAX_PIXELS = 8192 * 8192
+MAX_STRETCH = 4
 MISSING_SECONDS = 0.5
 """A file that ends this long before its header says was cut off."""
 _TEXT_FORMATS = {"tty", "bin", "xbin", "idf", "adf"}
 """FFmpeg would play these, as pictures of their text."""
 _UNSTAMPED_FORMATS = {"mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc"}
-"""FFmpeg makes up their timestamps, so on a live source the time of arrival is the better guide."""
+"""FFmpeg makes up their timestamps, so `--fps`, or on a live source the time of arrival, is the better guide."""
 _PLANAR = {"yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p", "nv12"}
 """Their first plane is the brightness, a byte to a pixel."""
 
@@ -53,13 +55,19 @@ class Decoder:
             raise InputError(f"{self._shown}: {fault}")
 
         self._stream = stream
-        self._period = 1 / float(stream.guessed_rate or stream.average_rate or DEFAULT_SEQUENCE_FPS)
-        self._by_wall_clock = source.live and container.format.name in _UNSTAMPED_FORMATS
+        self._unstamped = container.format.name in _UNSTAMPED_FORMATS
+        rate = float((self._unstamped and source.fps) or stream.guessed_rate or stream.average_rate or DEFAULT_FPS)
+        self._period = 1 / rate
+        self._first_notes: tuple[str, ...] = ()
+        if self._unstamped and not (source.live or source.fps):
+            self._first_notes = (f"the file has no timestamps, so it is taken at {rate:g} frames a second; see --fps",)
+        self._pixel_aspect = min(max(float(stream.sample_aspect_ratio or 1), 1 / MAX_STRETCH), MAX_STRETCH)
         self._colours = VideoReformatter()
         self._converting = threading.Lock()
         self.duration: float | None = container.duration / av.time_base if container.duration else None
         if container.format.name == "avi" and stream.frames and stream.time_base:
             self.duration = float(stream.frames * stream.time_base)  # FFmpeg shortens its own figure to fit the file.
+        self._live = source.live and not self.duration
         self.recorded: datetime | None = None
         with suppress(KeyError, ValueError):
             self.recorded = datetime.fromisoformat(container.metadata["creation_time"])
@@ -69,38 +77,54 @@ class Decoder:
 
     def frames(self) -> Iterator[Frame]:
         """Gives every frame that can be decoded. Damage is reported after the last."""
-        index = 0
-        time = 0.0
-        before = None
-        reach = 0.0
-        damaged_at: float | None = None
-        for decoded, reach in self._decoded():  # noqa: B007
-            if (decoded is None or decoded.is_corrupt) and damaged_at is None and index:
-                damaged_at = time
-            if decoded is None:
-                continue
-            stamp = monotonic() if self._by_wall_clock else decoded.time
-            if index:
-                # Where stamps are missing or start again, go on at the stream's own rate.
-                step = 0 if stamp is None or before is None else stamp - before
-                time += step if step > 0 else self._period
-            before = stamp
-            turns = round(decoded.rotation / 90) % 4
-            size = (decoded.height, decoded.width) if turns % 2 else (decoded.width, decoded.height)
-            shrink = partial(_grey, decoded, turns) if decoded.format.name in _PLANAR else None
-            yield Frame(index, round(time, 6), size, partial(self._upright, decoded, turns), shrink)
-            index += 1
+        time = reach = 0.0
+        count = 0
+        damaged_after: int | None = None
+        damaged_at = 0.0
 
-        if not index:
+        def stamped() -> Iterator[tuple[av.VideoFrame, float | None]]:
+            nonlocal reach, count, damaged_after
+            for decoded, reach in self._decoded():  # noqa: B007
+                if (decoded is None or decoded.is_corrupt) and damaged_after is None and count:
+                    damaged_after = count - 1
+                if decoded is not None:
+                    yield decoded, self._stamp(decoded, count)
+                    count += 1
+
+        clock = FrameClock(self._period, 0 if self._live else LOOKAHEAD)
+        notes = self._first_notes
+        guessed = self._live
+        for index, (decoded, time) in enumerate(clock.timed(stamped())):
+            if clock.guesses and not guessed:
+                guessed = True
+                notes += (f"from about {timecode(time)}, some timestamps are missing or wrong, so those were guessed",)
+            damaged_at = time if damaged_after is None or index <= damaged_after else damaged_at
+            yield self._frame(decoded, index, time, notes)
+            notes = ()
+
+        if not count:
             raise InputError(f"{self._shown}: no frame of it can be decoded")
         if self.duration and reach < self.duration - max(MISSING_SECONDS, 2 * self._period):
             raise InputError(
                 f"{self._shown}: cut off at {timecode(time)} of {timecode(self.duration)}; results so far are kept"
             )
-        if damaged_at is not None:
+        if damaged_after is not None:
             raise InputError(
                 f"{self._shown}: damaged at {timecode(damaged_at)}; the frames that could be read are kept"
             )
+
+    def _stamp(self, decoded: av.VideoFrame, index: int) -> float | None:
+        if not self._unstamped:
+            return decoded.time
+        return monotonic() if self._live else index * self._period
+
+    def _frame(self, decoded: av.VideoFrame, index: int, time: float, notes: tuple[str, ...]) -> Frame:
+        """Makes its pixels square, and turns it upright."""
+        turns = round(decoded.rotation / 90) % 4
+        size = round(decoded.width * max(self._pixel_aspect, 1)), round(decoded.height / min(self._pixel_aspect, 1))
+        shrink = partial(_grey, decoded, turns) if decoded.format.name in _PLANAR else None
+        upright = (size[1], size[0]) if turns % 2 else size
+        return Frame(index, time, upright, partial(self._upright, decoded, size, turns), shrink, notes=notes)
 
     def _decoded(self) -> Iterator[tuple[av.VideoFrame | None, float]]:
         """Gives each frame, or None for damage, with the latest time that any stream's packets have reached."""
@@ -124,9 +148,9 @@ class Decoder:
                 frame.time_base = self._stream.time_base
                 yield frame, reach
 
-    def _upright(self, frame: av.VideoFrame, turns: int) -> np.ndarray:
+    def _upright(self, frame: av.VideoFrame, size: Size, turns: int) -> np.ndarray:
         with self._converting:
-            rgb = self._colours.reformat(frame, format="rgb24", interpolation=Interpolation.BILINEAR, threads=1)
+            rgb = self._colours.reformat(frame, *size, format="rgb24", interpolation=Interpolation.BILINEAR, threads=1)
         return np.ascontiguousarray(np.rot90(rgb.to_ndarray(), turns))
 
 
@@ -150,7 +174,7 @@ def _open(source: Source) -> InputContainer:
             )
             return av.open(device[0], "r", device[1], {} if sys.platform == "linux" else {"framerate": "30"})
         if source.kind == "stream":
-            options = {"rtsp_transport": "tcp", "analyzeduration": "500000"}
+            options = {"rtsp_flags": "prefer_tcp", "analyzeduration": "500000"}
             timeout = NETWORK_TIMEOUT, NETWORK_TIMEOUT / 2
             return av.open(source.address, "r", options=options, timeout=timeout, metadata_errors="replace")
         if Path(source.address).is_file() and not Path(source.address).stat().st_size:

@@ -1,5 +1,6 @@
 """Frames from any source, decoded on a thread of their own while earlier ones are analysed."""
 
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import closing
@@ -11,11 +12,11 @@ from typing import Self
 from sitewatch.core.boxes import size_of
 from sitewatch.core.errors import InputError
 from sitewatch.core.frame import Frame, Gap
-from sitewatch.files.images import read_image
+from sitewatch.files.images import read_image, read_size
 from sitewatch.system.prefetch import Prefetcher
 from sitewatch.video.capture import Capture
-from sitewatch.video.decoding import Decoder
-from sitewatch.video.source import Source
+from sitewatch.video.decoding import MAX_PIXELS, Decoder
+from sitewatch.video.source import DEFAULT_FPS, Source
 
 QUEUE_FRAMES = 4
 
@@ -38,7 +39,7 @@ class Reader:
         self._seconds = seconds
         self._stop = stop or threading.Event()
         self._capture: Capture | None = None
-        self.duration: float | None = len(source.pictures) / source.fps
+        self.duration: float | None = len(source.pictures) / (source.fps or DEFAULT_FPS)
         self.recorded = recorded
         """When the first frame was taken, if that is known."""
         frames = self._pictures()
@@ -92,10 +93,12 @@ class Reader:
         faults = []
         for index, path in enumerate(self.source.pictures):
             try:
+                if math.prod(read_size(path)) > MAX_PIXELS:
+                    raise InputError(f"{path}: it is over the limit of 8192x8192 for a frame")
                 image = read_image(path)
             except InputError as error:
                 faults.append(str(error))
             else:
-                yield Frame(index, index / self.source.fps, size_of(image), image.view)
+                yield Frame(index, index / (self.source.fps or DEFAULT_FPS), size_of(image), image.view)
         if faults:
             raise InputError(f"{faults[0]} ({len(faults)} of {len(self.source.pictures)} pictures were skipped)")

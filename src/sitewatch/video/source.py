@@ -14,7 +14,7 @@ VIDEO_SUFFIXES = frozenset(
     ".264 .265 .3gp .asf .avi .dav .flv .gif .h264 .h265 .hevc .m2ts .m4v .mjpeg .mjpg .mkv .mov .mp4 .mpeg "  # noqa: SIM905
     ".mpg .mts .mxf .ogv .ts .webm .wmv .y4m".split()
 )
-DEFAULT_SEQUENCE_FPS = 25.0
+DEFAULT_FPS = 25.0
 _URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+:[/\\]+")
 _MALFORMED_URL = re.compile(r"[^/]*/*[^/]+:.+@")
 _NUMBERED = re.compile(r"%\d*d")
@@ -29,7 +29,8 @@ class Source:
     """For messages and outputs. It never holds a password."""
     address: str = field(repr=False)
     pictures: tuple[Path, ...] = field(default=(), repr=False)
-    fps: float = DEFAULT_SEQUENCE_FPS
+    fps: float | None = None
+    """The rate that the user gave, for pictures and for a file that has no timestamps."""
 
     @property
     def live(self) -> bool:
@@ -37,7 +38,7 @@ class Source:
 
 
 def find_sources(
-    given: str | Path, fps: float = DEFAULT_SEQUENCE_FPS, skipping: Callable[[Path], bool] = lambda _: False
+    given: str | Path, fps: float | None = None, skipping: Callable[[Path], bool] = lambda _: False
 ) -> list[Source]:
     """Reads a file, a folder of videos, a folder or `%04d` pattern of pictures taken at `fps`, a URL or a webcam.
 
@@ -57,7 +58,7 @@ def find_sources(
             if not any(skipping(path / folder) for folder in file.relative_to(path).parents[:-1])
         ]
         if videos := [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES]:
-            return [_file(video) for video in videos]
+            return [_file(video, fps) for video in videos]
         if not files:
             raise InputError(f"{path}: the folder holds no videos or pictures")
         folders: dict[Path, list[Path]] = {}
@@ -67,7 +68,7 @@ def find_sources(
     if _exists(path):
         if path.suffix.lower() in IMAGE_SUFFIXES:
             raise InputError(f"{path}: one picture is not a video; use 'sitewatch detect', or name its folder")
-        return [_file(path)]
+        return [_file(path, fps)]
     if _NUMBERED.search(path.name) and path.parent.is_dir():
         pattern = _NUMBERED.sub("[0-9]*", glob.escape(path.name))
         if pictures := [
@@ -98,9 +99,9 @@ def _exists(path: Path) -> bool:
         return False
 
 
-def _file(path: Path) -> Source:
-    return Source("file", path.stem, str(path), str(path.absolute()))
+def _file(path: Path, fps: float | None) -> Source:
+    return Source("file", path.stem, str(path), str(path.absolute()), fps=fps)
 
 
-def _sequence(folder: Path, pictures: list[Path], fps: float) -> Source:
+def _sequence(folder: Path, pictures: list[Path], fps: float | None) -> Source:
     return Source("pictures", folder.resolve().name, str(folder), str(folder.absolute()), tuple(pictures), fps)

@@ -11,10 +11,12 @@ from sitewatch.core.settings import validated
 from sitewatch.core.shapes import Points, Polygon, Segment
 from sitewatch.events.kind import Kinds
 from sitewatch.events.kinds import parse_rule
+from sitewatch.evidence.late_masks import masked_jpeg, masks_missing_from
+from sitewatch.files.atomic import free_name
 from sitewatch.service.messages import State
 from sitewatch.service.supervisor import Supervisor
 from sitewatch.store import cameras, log
-from sitewatch.store.schema import Drawing
+from sitewatch.store.schema import Drawing, now
 from sitewatch.web.context import Id, TheCamera, Visit
 
 router = APIRouter(prefix="/api/cameras", tags=["Cameras"])
@@ -95,8 +97,9 @@ def get_live_picture(visit: Visit, supervisor: TheCamera) -> Response:
     """A JPEG of the latest analysed frame, with overlays. There is none while the camera is offline."""
     if not (picture := supervisor.picture()):
         raise HTTPException(503, "the camera has no picture just now")
-    log.viewed(visit.store, visit.account, detail=f"live: {supervisor.config.camera.id}")
-    return Response(picture, media_type="image/jpeg")
+    camera = supervisor.config.camera.id
+    log.viewed(visit.store, visit.account, detail=f"live: {camera}")
+    return Response(masked_jpeg(picture, masks_missing_from(visit.store, camera, now())), media_type="image/jpeg")
 
 
 @router.get("/{camera_id}/drawings")
@@ -106,17 +109,21 @@ def list_drawings(visit: Visit, supervisor: TheCamera) -> list[SavedDrawing]:
 
 @router.post("/{camera_id}/drawings", status_code=201)
 def draw(visit: Visit, supervisor: TheCamera, drawing: NewDrawing) -> SavedDrawing:
-    """It takes effect at once, and replaces an earlier drawing of that kind and name."""
+    """It takes effect at once, and replaces an earlier drawing of that kind and name.
+
+    A mask replaces nothing, since that would lift one. If its name is taken, it gets a number.
+    """
     site = visit.service.site
     rules = validated(_Rules, {"rules": drawing.rules}, drawing.name, {"kinds": site.kinds}).rules
     for rule in rules:
         if site.kinds[rule.kind].drawn_as != drawing.kind or getattr(rule, drawing.kind):
             raise HTTPException(422, f"a {drawing.kind} cannot have this rule of kind '{rule.kind}'")
     values = [rule.model_dump(mode="json", exclude_defaults=True) for rule in rules]
-    row = Drawing(id=0, kind=drawing.kind, name=drawing.name, points=list(drawing.points), rules=values)
-    kept = [
-        each for each in cameras.drawings(visit.store, supervisor.id) if (each.kind, each.name) != (row.kind, row.name)
-    ]
+    earlier = cameras.drawings(visit.store, supervisor.id)
+    masks = {each.name.casefold() for each in earlier if each.kind == "mask"}
+    name = free_name(drawing.name, masks) if drawing.kind == "mask" else drawing.name
+    row = Drawing(id=0, kind=drawing.kind, name=name, points=list(drawing.points), rules=values)
+    kept = [each for each in earlier if (each.kind, each.name) != (row.kind, row.name)]
     try:
         configure_camera(drawing.name, site.file.cameras[supervisor.config.camera.id], site.kinds, None, [*kept, row])
     except ValueError as error:

@@ -113,7 +113,7 @@ def export(
         for event in chosen:
             log.write(visit.store, visit.account, "export", event.id, f"{'blurred, ' * blur}manifest {digest}")
 
-    return _download("evidence", write)
+    return _download("evidence-blurred" if blur else "evidence", write)
 
 
 @router.get("/dataset", response_class=FileResponse)

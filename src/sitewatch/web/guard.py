@@ -33,7 +33,7 @@ def cookie_name(request: Request) -> str:
 class Guard:
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app = app
-        self._station = service
+        self._service = service
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -58,7 +58,7 @@ class Guard:
         scheme, _, token = headers.get("authorization", "").partition(" ")
         secret = token.strip() if scheme.lower() == "bearer" else request.cookies.get(cookie_name(request))
         try:
-            request.state.account = secret and accounts.holder(self._station.store, secret)
+            request.state.account = secret and accounts.holder(self._service.store, secret)
         except StoreError:
             return _refused(503, "the database cannot be used")
         if request.state.account:
@@ -74,7 +74,7 @@ class Guard:
         A link, as in a notification, may open a page and do nothing else.
         """
         headers = request.headers
-        ours = self._station.page, f"http://{headers.get('host')}", f"https://{headers.get('host')}"
+        ours = self._service.page, f"http://{headers.get('host')}", f"https://{headers.get('host')}"
         if headers.get("origin", ours[0]) not in ours:
             return True
         is_link = request.method == "GET" and headers.get("sec-fetch-dest") == "document"

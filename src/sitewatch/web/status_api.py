@@ -28,12 +28,12 @@ class Entry(BaseModel):
 
 @router.get("/healthz")
 def health(visit: Visit) -> Response:
-    """200 while the service runs and its database answers, else 503. It needs no login, and says nothing more."""
+    """200 while the service can store events and evidence, else 503. It needs no login, and says nothing more."""
     try:
         cameras.known(visit.store)
     except StoreError:
         return JSONResponse({"status": "failing"}, 503)
-    return JSONResponse({"status": "ok"})
+    return JSONResponse({"status": "ok"}) if visit.service.can_store else JSONResponse({"status": "failing"}, 503)
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

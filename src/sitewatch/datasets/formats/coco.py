@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, FiniteFloat
 from sitewatch.core.errors import InputError, SettingsError
 from sitewatch.core.sample import Dataset, Label
 from sitewatch.core.settings import validated
-from sitewatch.datasets.formats.collector import Collector, read_bytes, written
+from sitewatch.datasets.formats.collector import Collector, read_json, written
 
 
 class _Record(BaseModel):
@@ -27,6 +27,7 @@ class _Image(_Record):
 class _Category(_Record):
     id: str
     name: str
+    supercategory: Any = None
 
 
 class _Annotation(_Record):
@@ -47,17 +48,13 @@ class _File(_Record):
 
 
 def read_coco(path: Path, into: Collector) -> None:
-    try:
-        content = validated(_File, json.loads(read_bytes(path)), f"{path}: not a COCO file")
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not readable as JSON: {error}") from None
-    except SettingsError as error:
-        raise InputError(str(error)) from None
-
+    content = read_json(path, _File, "COCO")
     names = {category.id: category.name for category in content.categories}
     if len(names) < len(content.categories) or len({image.id for image in content.images}) < len(content.images):
         raise InputError(f"{path}: two images, or two categories, have the same id")
-    into.declare(names.values())
+    used = {str(annotation.get("category_id")) for annotation in content.annotations}
+    groups = {str(each.supercategory) for each in content.categories if each.supercategory != each.name}
+    into.declare(name for key, name in names.items() if key in used or name not in groups)
     by_image = defaultdict(list)
     for annotation in content.annotations:
         by_image[str(annotation.get("image_id"))].append(annotation)

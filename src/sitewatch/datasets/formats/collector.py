@@ -1,22 +1,29 @@
 """What every format's reader does with a picture's labels once it has parsed them."""
 
+import json
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
+from typing import TypeVar
 from unicodedata import normalize
 
+from pydantic import BaseModel
+
 from sitewatch.core.boxes import Box, Size
-from sitewatch.core.errors import InputError
+from sitewatch.core.errors import InputError, SettingsError
 from sitewatch.core.sample import Dataset, Label, Sample
+from sitewatch.core.settings import validated
+from sitewatch.datasets.formats.outlines import upright_box
 from sitewatch.datasets.formats.pictures import PictureFinder
-from sitewatch.files.images import IMAGE_SUFFIXES, read_size
+from sitewatch.files.images import IMAGE_SUFFIXES, QUARTER_TURNS, read_orientation, read_size
 
 SPLITS = {"train": "train", "training": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 MOST_BYTES = 2_000_000_000
 OVERSHOOT = 0.1
 """Labelling tools leave boxes a little outside the picture. Further out is a mistake."""
+M = TypeVar("M", bound=BaseModel)
 
 
 class Collector:
@@ -28,6 +35,7 @@ class Collector:
         self.remarks: list[str] = []
         self._classes: dict[str, str] = {}
         self._samples: dict[Path, Sample] = {}
+        self._listed: dict[Path, dict[str, str]] = {}
         self._finders: dict[Path, PictureFinder] = {}
 
     def declare(self, classes: Iterable[str]) -> None:
@@ -36,6 +44,8 @@ class Collector:
 
     def _spelling(self, name: str) -> str:
         """`Person` and `person.` are slips for `person`, not more classes. The first spelling stands."""
+        if not name.strip():
+            raise InputError("a class has no name")
         return self._classes.setdefault(normalize("NFKC", name).casefold().strip(" ."), name.strip())
 
     def finder(self, file: Path) -> PictureFinder:
@@ -69,7 +79,9 @@ class Collector:
         image = picture if isinstance(picture, Path) else self.finder(file).find(picture)
         if image:
             size = read_size(image)
-            if min(stated) > 0 and math.dist(size, stated) > 2:
+            if size != stated == size[::-1] and (orientation := read_orientation(image)) in QUARTER_TURNS:
+                labels = [replace(label, box=upright_box(label.box, stated, orientation)) for label in labels]
+            elif min(stated) > 0 and math.dist(size, stated) > 2:
                 self.remarks.append(
                     f"{file}: {image.name} is {size[0]}x{size[1]}, not {stated[0]}x{stated[1]} as stated"
                 )
@@ -89,6 +101,15 @@ class Collector:
         if (earlier := self._samples.get(image)) and earlier.split == sample.split:
             raise InputError(f"{image.name} is labelled twice")
         self._samples[image / sample.split if earlier else image] = sample
+
+    def listed_split(self, file: Path) -> str | None:
+        """Gives the split that VOC's `ImageSets/Main` gives an annotation file, or None if there are no such lists."""
+        lists = file.absolute().parent.parent / "ImageSets/Main"
+        if lists not in self._listed:
+            named = {"trainval": "train", **SPLITS}.items()  # A later list overrides an earlier one.
+            present = [(lists / f"{name}.txt", split) for name, split in named if (lists / f"{name}.txt").is_file()]
+            self._listed[lists] = {line.strip(): split for path, split in present for line in read_lines(path)}
+        return self._listed[lists].get(file.stem, "") if self._listed[lists] else None
 
     def dataset(self) -> Dataset:
         return Dataset(tuple(self._classes.values()), list(self._samples.values()), self.faults, self.remarks)
@@ -122,6 +143,15 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"{path}: {error.strerror}") from None
 
 
+def read_json(path: Path, model: type[M], format_name: str) -> M:
+    try:
+        return validated(model, json.loads(read_bytes(path)), f"{path}: not a {format_name} file")
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not readable as JSON: {error}") from None
+    except SettingsError as error:
+        raise InputError(str(error)) from None
+
+
 def read_lines(path: Path) -> list[str]:
     try:
         return read_bytes(path).decode("utf-8-sig").splitlines()
@@ -145,5 +175,5 @@ def box_of(texts: Iterable[str | None], what: str = "a corner") -> Box:
 
 
 def written(box: Box) -> list[float]:
-    """Formats a number. Whole numbers stay whole, since some tools read nothing else."""
+    """Rounds a box for writing. Whole numbers stay whole, since some tools read nothing else."""
     return [int(value) if value == int(value) else value for value in (round(float(side), 2) for side in box)]

@@ -26,14 +26,15 @@ class PictureFinder:
                 index[file.stem.casefold()].append(file)
         return indexes
 
+    def stems(self) -> set[str]:
+        """Gives the names of all the pictures, in lower case and without their suffixes."""
+        return {stem for index in self._by_stem for stem in index}
+
     def find(self, name: str) -> Path | None:
-        """Finds a picture by its path, or else by its name and the most folders in common, in any letter case or
-        format.
-        """
+        """Finds a picture by its path, or else by its name and the most folders in common, in any case or format."""
         stated = PureWindowsPath(name)
-        if os.path.normpath(stated.as_posix()).split(os.sep)[0] == "..":  # noqa: PTH206
-            raise InputError(f"the file name {name} leaves the data set's folder")
-        if not stated.anchor and (direct := self.folders[0] / stated.as_posix()).is_file():
+        leaves = os.path.normpath(stated.as_posix()).split(os.sep)[0] == ".."  # noqa: PTH206
+        if not (stated.anchor or leaves) and os.path.isfile(direct := self.folders[0] / stated.as_posix()):  # noqa: PTH113
             return direct if direct.suffix.lower() in IMAGE_SUFFIXES else None
         stem = stated.stem if stated.suffix.lower() in IMAGE_SUFFIXES else stated.name
         for index in self._by_stem:
@@ -42,6 +43,8 @@ class PictureFinder:
                 if fits.count(max(fits)) > 1:
                     raise InputError(f"{name} could be any of {', '.join(map(str, files[:3]))}")
                 return files[fits.index(max(fits))]
+        if leaves:
+            raise InputError(f"the file name {name} leaves the data set's folder")
         return None
 
 

@@ -29,7 +29,7 @@ def read_voc(path: Path, root: Element, into: Collector) -> None:
         size = int(number(root.findtext("size/width"), "")), int(number(root.findtext("size/height"), ""))
     stated = (root.findtext("filename") or "").strip() or path.stem
     own = (path.parent.absolute() / (path.stem + (Path(stated).suffix or ".jpg"))).as_posix()
-    into.add(path, into.finder(path).find(own) or stated, labels, size)
+    into.add(path, into.finder(path).find(own) or stated, labels, size, split=into.listed_split(path))
 
 
 def _label(element: Element) -> Label:

@@ -24,18 +24,21 @@ def read_yolo_yaml(path: Path, into: Collector, only: str | None) -> None:
         raise InputError(f"{path}: 'names' must list the classes, numbered from 0")
     into.declare(names)
 
+    pose = "kpt_shape" in layout
     for key, split in SPLITS.items():
         entry = layout.get(key) if only in (None, split) else None
+        if not only and key != "train" and entry == layout.get("train"):  # That is how an unsplit set is written.
+            continue
         for stated in entry if isinstance(entry, list) else filter(None, [entry]):
             if place := _find_images(path, str(layout.get("path") or ""), str(stated), split):
-                _read_split(path, place, names, split, into)
+                _read_split(path, place, names, split, pose, into)
             elif only:
                 raise InputError(f"{path}: the folder {stated} is missing")
             else:
                 into.remarks.append(f"{path}: the folder {stated} is missing")
 
 
-def _read_split(path: Path, place: Path, names: Sequence[str], split: str, into: Collector) -> None:
+def _read_split(path: Path, place: Path, names: Sequence[str], split: str, pose: bool, into: Collector) -> None:
     """`place` is a folder of pictures, or a text file that lists them."""
     images = files_under(place)
     for name in filter(str.strip, read_lines(place) if place.is_file() else ()):
@@ -49,7 +52,7 @@ def _read_split(path: Path, place: Path, names: Sequence[str], split: str, into:
         raise InputError(f"{path}: there are no label files for {place}")
     for image, file in zip(images, files, strict=True):
         with into.trying(file):
-            into.add(file, image, _labels(file, names) if file.exists() else [], fractions=True, split=split)
+            into.add(file, image, _labels(file, names, pose) if file.exists() else [], fractions=True, split=split)
 
 
 def _find_images(path: Path, root: str, stated: str, split: str) -> Path | None:
@@ -90,11 +93,12 @@ def read_darknet(files: Sequence[Path], names_file: Path | None, into: Collector
                     into.add(file, image, [])
 
 
-def _labels(file: Path, names: Sequence[str] | None) -> list[Label]:
+def _labels(file: Path, names: Sequence[str] | None, pose: bool = False) -> list[Label]:
+    """In a `pose` data set, key points follow each box, and are left out."""
     labels = []
     for line_number, line in enumerate(read_lines(file), start=1):
         try:
-            labels += [_label(line.split(), names)] if line.strip() else []
+            labels += [_label(line.split()[: 5 if pose else None], names)] if line.strip() else []
         except InputError as error:
             raise InputError(f"{file}, line {line_number}: {error}") from None
     return labels
@@ -132,5 +136,10 @@ def write_yolo(dataset: Dataset, folder: Path) -> None:
 
 
 def write_yolo_yaml(classes: Sequence[str], splits: Sequence[str], folder: Path) -> None:
-    layout = {split or "train": f"{split}/images".lstrip("/") for split in splits} | {"names": dict(enumerate(classes))}
-    (folder / "data.yaml").write_text(yaml.safe_dump(layout, sort_keys=False, allow_unicode=True), encoding="utf-8")
+    layout = {split or "train": f"{split}/images".lstrip("/") for split in splits}
+    spare = next(iter(layout.values()))  # Ultralytics refuses a file that lacks either split.
+    layout = {"train": spare, "val": spare} | layout if len(layout) == 1 else layout
+    (folder / "data.yaml").write_text(
+        yaml.safe_dump({**layout, "names": dict(enumerate(classes))}, sort_keys=False, allow_unicode=True),
+        encoding="utf-8",
+    )

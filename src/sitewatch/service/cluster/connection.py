@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 import ray
 
-from sitewatch.core.errors import SettingsError
+from sitewatch.core.errors import SettingsError, SitewatchError
 from sitewatch.inference.pool import ModelChoice
 from sitewatch.service.cluster.node import require_token
 
@@ -32,7 +32,7 @@ def connected(address: str) -> Iterator[None]:
     except ValueError:
         raise SettingsError(f"--cluster takes the head's HOST:PORT, not {address}") from None
     except OSError as error:
-        raise SettingsError(f"no cluster answers at {address}: {error.strerror or error}") from None
+        raise SitewatchError(f"no cluster answers at {address}: {error.strerror or error}") from None
     try:
         ray.init(address, log_to_driver=False, logging_level=logging.CRITICAL)
     except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:

@@ -1,4 +1,4 @@
-"""Empties one receiver's queue. Each has a thread, so one that is down delays no other."""
+"""Empties one receiver's queue. Each has its own threads, so one that is down delays no other."""
 
 import logging
 import threading
@@ -6,56 +6,97 @@ from contextlib import suppress
 from datetime import timedelta, tzinfo
 
 from sitewatch.core.errors import StoreError
-from sitewatch.service.notify.senders import Message, Sender
-from sitewatch.store import outbox
+from sitewatch.evidence.late_masks import masked_jpeg, masks_missing_from
+from sitewatch.service.notify.senders import DeliveryError, Message, Sender
+from sitewatch.store import log, outbox, retention
 from sitewatch.store.database import Store
 from sitewatch.store.evidence_files import EvidenceFiles
 from sitewatch.store.public import public_event
 from sitewatch.store.schema import StoredEvent, now
 
 POLL_SECONDS = 0.5
-FIRST_RETRY = 1.0
-LONGEST_RETRY = 60.0
+MAX_IN_FLIGHT = 4
+"""This many messages are sent at once, so that one which is stuck delays no other."""
+RETRY_SECONDS = (1, 3, 10, 30, 60, 300, 900, 3600, 4 * 3600, 8 * 3600, 24 * 3600)
+"""The wait after each failure. A receiver may have taken a message that seemed to fail, so repeats are few."""
+TEXT_ALONE_FROM = 2
+"""After this many failures, it may be the picture that is refused, so the text is tried alone too."""
 _LOG = logging.getLogger(__name__)
 
 
 class Notifier:
-    def __init__(self, name: str, sender: Sender, store: Store, page: str, timezone: tzinfo) -> None:
+    def __init__(self, name: str, queue: str, sender: Sender, store: Store, page: str | None, timezone: tzinfo) -> None:
+        """`page` is the review page's address, if that is one which this receiver's readers can reach."""
         self.name = name
-        self.failing = False
+        self.queue = queue
+        self.failure: str | None = None
+        """Why its latest message was not taken."""
         self._sender = sender
         self._store = store
         self._page = page
         self._timezone = timezone
+        self._in_flight: set[int] = set()
 
     def run(self, stopping: threading.Event) -> None:
+        with suppress(StoreError):
+            outbox.hasten(self._store, self.queue)  # Its settings may have been put right.
         wait = 0.0
         while not stopping.wait(wait):
-            try:
-                if not (event := outbox.next_due(self._store, self.name)):
-                    wait = POLL_SECONDS
-                elif self._sent(event):
-                    outbox.delivered(self._store, self.name, event.id)
+            wait = POLL_SECONDS / 10 if self._in_flight else POLL_SECONDS
+            with suppress(StoreError):
+                busy = list(self._in_flight)
+                if len(busy) < MAX_IN_FLIGHT and (due := outbox.next_due(self._store, self.queue, busy)):
+                    self._in_flight.add(due[0].id)
+                    threading.Thread(target=self._attempt, args=[*due, stopping], daemon=True).start()
                     wait = 0
-                else:
-                    # To the back of the queue, in case it is this message that the receiver will not take.
-                    wait = min(max(2 * wait, FIRST_RETRY), LONGEST_RETRY)
-                    outbox.postpone(self._store, self.name, event.id, now() + timedelta(seconds=wait))
-            except StoreError:
-                wait = LONGEST_RETRY / 6
 
-    def _sent(self, event: StoredEvent) -> bool:
+    def _attempt(self, event: StoredEvent, failures: int, stopping: threading.Event) -> None:
+        failure = None
+        try:
+            self._send(self._message(event), failures)
+        except (DeliveryError, StoreError) as error:
+            failure = str(error)
+        except Exception as error:  # Its text may quote the receiver's URL.
+            failure = f"sending failed with {type(error).__name__}"
+        while not stopping.is_set() or not failure:
+            try:
+                self._settle(event, failures, failure)
+                break
+            except StoreError:  # Until its outcome is stored, it would be sent again.
+                if stopping.wait(POLL_SECONDS):
+                    break
+        self._in_flight.discard(event.id)
+
+    def _send(self, message: Message, failures: int) -> None:
+        try:
+            self._sender.send(message)
+        except DeliveryError:
+            if failures < TEXT_ALONE_FROM or not message.picture:
+                raise
+            self._sender.send(message.without_picture())
+
+    def _settle(self, event: StoredEvent, earlier_failures: int, failure: str | None) -> None:
+        store = self._store
+        if not failure:
+            outbox.remove(store, self.queue, event.id)
+            if self.failure:
+                outbox.hasten(store, self.queue)
+        elif earlier_failures < len(RETRY_SECONDS):
+            outbox.postpone(store, self.queue, event.id, now() + timedelta(seconds=RETRY_SECONDS[earlier_failures]))
+        else:
+            log.write(store, retention.ACCOUNT, "undelivered", event.id, f"{self.name}: {failure}")
+            outbox.remove(store, self.queue, event.id)
+        if failure != self.failure:
+            _LOG.warning("receiver %s: %s", self.name, failure or "it answers again")
+        self.failure = failure
+
+    def _message(self, event: StoredEvent) -> Message:
         picture = None
-        with suppress(OSError):
-            picture = EvidenceFiles(self._store, event).picture.read_bytes() if event.shot else None
+        if event.shot and event.peak:
+            masks = masks_missing_from(self._store, event.camera, event.peak)
+            with suppress(OSError):
+                picture = masked_jpeg(EvidenceFiles(self._store, event).picture.read_bytes(), masks)
         title = " ".join(f"{event.camera or 'Sitewatch'}: {event.kind}".split())  # One line, since it becomes a header.
         text = f"{event.reason}, at {event.start.astimezone(self._timezone):%Y-%m-%d %H:%M:%S %Z}."
         text += " Its severity is high." * (event.severity == "high")
-        message = Message(public_event(event), title, text, f"{self._page}/events/{event.id}", picture)
-        sent = self._sender.send(message)
-        if sent == self.failing:
-            _LOG.warning(
-                "receiver %s %s", self.name, "answers again" if sent else "does not take notifications; they wait"
-            )
-        self.failing = not sent
-        return sent
+        return Message(public_event(event), title, text, self._page and f"{self._page}/events/{event.id}", picture)

@@ -2,21 +2,28 @@
 
 import json
 import logging
+import re
 import ssl
+import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Protocol
 from urllib.parse import unquote, urlsplit
 
 import apprise
-from apprise.attachment.memory import AttachMemory
 from paho.mqtt.client import Client
-from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
+from paho.mqtt.reasoncodes import ReasonCode
 
 from sitewatch.core.errors import SettingsError
 from sitewatch.store.public import PublicEvent
 
-MQTT_SECONDS = 10.0
+ANSWER_SECONDS = 30.0
+
+
+class DeliveryError(Exception):
+    """The receiver did not take a message. The text says why, and holds no secret."""
 
 
 @dataclass(frozen=True)
@@ -24,13 +31,18 @@ class Message:
     event: PublicEvent
     title: str
     text: str
-    link: str
+    link: str | None
     picture: bytes | None
+
+    def without_picture(self) -> "Message":
+        return replace(self, picture=None)
 
 
 class Sender(Protocol):
-    def send(self, message: Message) -> bool:
-        """Says whether the receiver took it."""
+    host: str
+
+    def send(self, message: Message) -> None:
+        """Returns only if the receiver took it. It may be called from several threads at once."""
 
 
 def sender_for(url: str) -> Sender:
@@ -40,57 +52,100 @@ def sender_for(url: str) -> Sender:
 
 class _Apprise:
     def __init__(self, url: str) -> None:
-        logging.getLogger("apprise").disabled = True  # Its messages quote URLs.
-        self._apprise = apprise.Apprise(asset=apprise.AppriseAsset(app_id="Sitewatch", app_url="", image_url_mask=""))
-        if not self._apprise.add(url):
-            raise SettingsError("not a URL that Apprise knows; a webhook is json://host/path, or jsons:// for HTTPS")
+        logger = logging.getLogger("apprise")  # Its messages may quote URLs, so they are never printed.
+        logger.handlers = logger.handlers or [logging.NullHandler()]
+        logger.propagate = False
+        self._url = url
+        self.host = self._connect()[0].host or ""
 
-    def send(self, message: Message) -> bool:
-        name = f"event-{message.event.id}.jpg"
-        attachment = AttachMemory(message.picture, name, "image/jpeg") if message.picture else None
-        return bool(
-            self._apprise.notify(
-                f"{message.text}\n{message.link}",
+    def _connect(self) -> apprise.Apprise:
+        # A redirect would turn the POST into a GET, whose success means nothing.
+        asset = apprise.AppriseAsset(app_id="Sitewatch", app_url="", image_url_mask="", http_redirects=False)
+        services = apprise.Apprise(asset=asset)
+        if not services.add(self._url):
+            raise SettingsError("not a URL that Apprise knows; a webhook is json://host/path, or jsons:// for HTTPS")
+        for service in services if "rto=" not in self._url else ():
+            service.socket_read_timeout = ANSWER_SECONDS
+        return services
+
+    def send(self, message: Message) -> None:
+        with tempfile.TemporaryDirectory() as folder:  # Several of Apprise's services can attach only a file.
+            picture = Path(folder, f"event-{message.event.id}.jpg")
+            picture.write_bytes(message.picture or b"")
+            result = self._connect().notify(
+                "\n".join(filter(None, (message.text, message.link))),
                 message.title,
                 apprise.NotifyType.WARNING,
                 apprise.NotifyFormat.TEXT,
-                attach=attachment,
+                attach=str(picture) if message.picture else None,
             )
-        )
+        if not result:
+            causes = [entry.message for entry in result.logs()]
+            raise DeliveryError(self._without_secrets(causes[0]).rstrip(".") if causes else "it was refused")
+
+    def _without_secrets(self, text: str) -> str:
+        after_scheme = self._url.partition("://")[2]
+        words = {word for form in (after_scheme, unquote(after_scheme)) for word in re.split(r"[/:@?&=,\s]", form)}
+        for word in sorted(words, key=len, reverse=True):
+            text = text.replace(word, "***") if len(word) >= 4 else text
+        return text
 
 
 class _Mqtt:
-    """The event as JSON on TOPIC/events, after its picture on TOPIC/pictures/ID."""
+    """Publishes the event as JSON on TOPIC/events, after its picture on TOPIC/pictures/ID."""
 
     def __init__(self, url: str) -> None:
         try:
             self._url = urlsplit(url)
             self._secure = self._url.scheme == "mqtts"
             self._topic = unquote(self._url.path).strip("/") or "sitewatch"
-            self._host = self._url.hostname or ""
+            self.host = self._url.hostname or ""
             self._port = self._url.port or (8883 if self._secure else 1883)
-            if not self._host or {"+", "#"} & set(self._topic) or "#" in url:
+            if not self.host or {"+", "#"} & set(self._topic) or "#" in url:
                 raise ValueError
         except ValueError:
             raise SettingsError("an MQTT URL is mqtt://user:password@host:port/topic, with no + or # in it") from None
 
-    def send(self, message: Message) -> bool:
-        client = Client(CallbackAPIVersion.VERSION2)
+    def send(self, message: Message) -> None:
+        """Only MQTT 5 says when a broker denies a topic, so 3.1.1 is used only with one that refuses that."""
+        event = message.event.model_dump(mode="json") | {"link": message.link}
+        payloads = {f"pictures/{message.event.id}": message.picture, "events": json.dumps(event).encode()}
+        published = {f"{self._topic}/{name}": data for name, data in payloads.items() if data}
+        try:
+            refusal = self._publish(published, MQTTProtocolVersion.MQTTv5)
+            if refusal == "Unsupported protocol version":
+                refusal = self._publish(published, MQTTProtocolVersion.MQTTv311)
+        except OSError as error:
+            raise DeliveryError(f"the broker cannot be reached: {error.strerror or 'it does not answer'}") from None
+        if refusal:
+            raise DeliveryError(f"the broker refuses: {refusal}")
+
+    def _publish(self, payloads: dict[str, bytes], protocol: MQTTProtocolVersion) -> str | None:
+        """Publishes each once the one before is acknowledged, and gives the broker's reason if it refuses."""
+        answers: list[ReasonCode] = []
+        client = Client(CallbackAPIVersion.VERSION2, protocol=protocol, reconnect_on_failure=False)
+        client.on_connect = client.on_publish = lambda _client, _data, _about, reason, _more: answers.append(reason)
         if self._url.username:
             client.username_pw_set(unquote(self._url.username), unquote(self._url.password or ""))
         if self._secure:
             client.tls_set_context(ssl.create_default_context())
-        event = message.event.model_dump(mode="json") | {"link": message.link}
-        payloads = {f"pictures/{message.event.id}": message.picture, "events": json.dumps(event).encode()}
+        deadline = time.monotonic() + ANSWER_SECONDS
+
+        def refusal() -> str | None:
+            while not answers:
+                if client.loop(timeout=0.5) != MQTTErrorCode.MQTT_ERR_SUCCESS and not answers:
+                    return "it closed the connection"
+                if time.monotonic() > deadline:
+                    return "it does not answer"
+            return str(answer) if (answer := answers.pop()).is_failure else None
+
         try:
-            client.connect(self._host, self._port)
-            sent = [client.publish(f"{self._topic}/{name}", data, qos=1) for name, data in payloads.items() if data]
-            deadline = time.monotonic() + MQTT_SECONDS
-            while not all(each.is_published() for each in sent):
-                if client.loop(timeout=0.5) != MQTTErrorCode.MQTT_ERR_SUCCESS or time.monotonic() > deadline:
-                    return False
-        except (OSError, RuntimeError, ValueError):
-            return False
+            client.connect(self.host, self._port)
+            cause = refusal()
+            for topic, data in payloads.items():
+                if not cause:
+                    client.publish(topic, data, qos=1)
+                    cause = refusal()
+            return cause
         finally:
             client.disconnect()
-        return True

@@ -53,7 +53,8 @@ if (about.open === "true") {
   repeat(2, async () => {
     const event = await read(about.api);
     const changed = !event.open || (event.clip_end && !about.clipEnd);
-    if (changed && document.activeElement !== note && note.value === savedNote) saving.then(() => location.reload());
+    const busy = document.activeElement === note || note.value !== savedNote || find("[name=blur]").checked;
+    if (changed && !busy) saving.then(() => location.reload());
   });
 }
 
