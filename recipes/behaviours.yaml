@@ -70,5 +70,5 @@ augment:
   compress: 0.35
 
 schedule:
-  epochs: 14
+  epochs: 11
   frozen_epochs: 0

@@ -11,19 +11,18 @@ import numpy as np
 
 from sitewatch.core.boxes import Size
 from sitewatch.core.errors import InputError
-from sitewatch.events.event import Event
-from sitewatch.core.timecode import timecode
 from sitewatch.core.footage import ClipIndex, People, Snapshot, people_in
-from sitewatch.files.images import read_size
+from sitewatch.core.timecode import timecode
 from sitewatch.datasets.formats.mot import MotRows, read_mot
-from sitewatch.runs.reading import StoredRun
+from sitewatch.events.event import Event
+from sitewatch.files.images import read_size
 from sitewatch.runs.pictures import VIDEO_FILE, clip_span, picture_name, plain_name
-from sitewatch.store.public import columns_of
+from sitewatch.runs.reading import StoredRun
 from sitewatch.store import cameras, events
 from sitewatch.store.database import Store
 from sitewatch.store.evidence_files import EvidenceFiles
+from sitewatch.store.public import columns_of
 from sitewatch.video.writer import cut_clip
-
 
 _IDENTITY = (
     *("id", "source", "kind", "start", "end", "score", "box", "track_id", "scope", "reason", "peak", "raised"),
@@ -47,7 +46,12 @@ class Import:
         run = self._run
         added = 0
         for event in run.events:
-            identity = [self.camera, str(run.facts.recorded), run.facts.models, {name: getattr(event, name) for name in _IDENTITY}]
+            identity = [
+                self.camera,
+                str(run.facts.recorded),
+                run.facts.models,
+                {name: getattr(event, name) for name in _IDENTITY},
+            ]
             key = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:32]
             if not (stored := events.by_key(store, key)):
                 stored = events.record(store, key, self._columns(event))

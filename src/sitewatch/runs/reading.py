@@ -56,7 +56,9 @@ class StoredRun:
             self.kinds = kinds_for(self.facts.thresholds)
             self.regions = Regions.model_validate({name: values.get(name) for name in Regions.model_fields})
             self.rules = with_ids(parse_rule(rule, self.kinds) for rule in values["rules"])
-            self.events = [self._event(json.loads(line)) for line in (folder / "events.jsonl").read_bytes().splitlines()]
+            self.events = [
+                self._event(json.loads(line)) for line in (folder / "events.jsonl").read_bytes().splitlines()
+            ]
         except (ValidationError, ValueError, KeyError, TypeError, AttributeError):
             raise InputError(f"{folder}: its {SUMMARY_FILE} or events.jsonl is damaged") from None
 

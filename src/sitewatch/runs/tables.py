@@ -73,7 +73,9 @@ class TableWriter:
 
     def _add_event(self, event: Event) -> None:
         if event.vector is not None:
-            self._vectors.append(json.dumps({"id": event.id, "vector": event.vector.astype(float).round(4).tolist()}) + "\n")
+            self._vectors.append(
+                json.dumps({"id": event.id, "vector": event.vector.astype(float).round(4).tolist()}) + "\n"
+            )
         values = event.as_record()
         self._events.append(json.dumps(values) + "\n")
         values |= dict(zip(_BOX, event.box or (None,) * 4, strict=True))

@@ -1,0 +1,1 @@
+"""Writes, reads and imports the results of `watch`."""
