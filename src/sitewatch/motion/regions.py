@@ -1,6 +1,7 @@
 """Where the unusual motion is, to the pixel, and what is unusual about it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -18,22 +19,34 @@ SEPARATION = 3
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
+@dataclass(frozen=True)
+class Location:
+    strongest: Box
+    extent: Box
+    """The box of the strongest blob of unusual motion, and that of all of it."""
+    widespread: bool
+    track_ids: tuple[int, ...]
+    heat: np.ndarray
+
+    def reading(self, score: float, is_global: bool, reason: str) -> Reading:
+        box, scope = (self.extent, "global") if is_global else (self.strongest, "local")
+        return Reading(score, box=box, label=scope, track_ids=self.track_ids, heat=self.heat, reason=reason)
+
+
 def locate(
-    score: float,
     threshold: float,
     distances: np.ndarray,
     sample: MotionSample,
     size: Size,
     people: Sequence[Track],
     settings: MotionSettings,
-) -> Reading:
-    """Gives a score its top region, its heat map, its scope and the people involved."""
+) -> Location | None:
     assert sample.velocity is not None
     speed = np.hypot(sample.velocity[..., 0], sample.velocity[..., 1])
     cells = distances >= min(threshold, 0.7 * distances.max())
     speeds_there = speed[_to_pixels(cells) & (speed > 0)]
     if not len(speeds_there):
-        return Reading(score)
+        return None
     near = _to_pixels(cv2.dilate(cells.astype(np.uint8), _NEIGHBOURS)).astype(bool)
     fast = (near & (speed >= 0.6 * np.quantile(speeds_there, 0.75))).astype(np.uint8)
     mask = cv2.morphologyEx(fast, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
@@ -42,19 +55,23 @@ def locate(
     count, blobs, bounds, _ = cv2.connectedComponentsWithStats(mask)
     weights = np.bincount(blobs.ravel(), (mask * _to_pixels(distances) ** 2).ravel(), count)
     to_source = np.divide(size * 2, size_of(mask) * 2)
-    involved = tuple(person.id for person in people if cut(mask, np.array(person.box) / to_source).mean() > 0.15)
+    covered = {person: cut(mask, np.array(person.box) / to_source).mean() for person in people}
+    involved = tuple(person.id for person, share in covered.items() if share > 0.15)
 
-    # Each person counts once, whatever their limbs do, and so does each sizeable blob that is nobody's.
-    for person in people:
-        cut(blobs, np.array(person.box) / to_source)[:] = 0
-    areas = np.bincount(blobs.ravel(), minlength=count)[1:]
-    whole = bounds[1:, cv2.CC_STAT_AREA]
-    movers = len(involved) + np.count_nonzero((areas > whole / 2) & (whole >= whole.max() / 8))
+    # A person whom the motion mostly covers counts once, whatever their limbs do. So does each other large blob.
+    runners = [np.array(person.box) / to_source for person, share in covered.items() if share > 0.5]
+    areas = bounds[1:, cv2.CC_STAT_AREA]
+    others = areas >= areas.max() / 8
+    for box in runners:
+        others[np.bincount(cut(blobs, box).ravel(), minlength=count)[1:].argmax()] = False
+    movers = len(runners) + np.count_nonzero(others)
     unusual = (distances >= (1 if settings.relative else threshold)).mean()
-    is_global = movers >= settings.global_movers and unusual >= settings.global_share
-    x, y, width, height = cv2.boundingRect(mask) if is_global else bounds[1 + weights[1:].argmax(), :4]
-    box = as_box(np.array([x, y, x + width, y + height]) * to_source)
-    return Reading(score, box=box, label="global" if is_global else "local", track_ids=involved, heat=heat)
+    widespread = bool(movers >= settings.global_movers and unusual >= settings.global_share)
+    strongest, extent = (
+        as_box(np.array([x, y, x + width, y + height]) * to_source)
+        for x, y, width, height in (bounds[1 + weights[1:].argmax(), :4], cv2.boundingRect(mask))
+    )
+    return Location(strongest, extent, widespread, involved, heat)
 
 
 def away_from(box: Box, distances: np.ndarray, size: Size) -> np.ndarray:

@@ -24,6 +24,7 @@ class Scorer:
         self._frame_score = FrameScore(settings)
         self._rng = np.random.default_rng(0)
         self._quarantined: deque[MotionSample] = deque()
+        self._scopes: deque[tuple[float, bool]] = deque()
         self._fitted_at = self._time = time
         self._incident_at = -np.inf
 
@@ -33,24 +34,34 @@ class Scorer:
         """The first reading is the frame's. A second is of another place that is over the threshold too."""
         if sample.features is None:
             return (Reading(0.0),)
+        settings = self._settings
         normal = self.model.normal
-        distances = normal.distances(sample, self._settings, self.model.calibrated)
+        distances = normal.distances(sample, settings, self.model.calibrated)
         score = round(self._frame_score(distances, sample.time), 4)
         self._adapt(sample, unusual=score >= self.model.threshold)
         threshold = min(self.model.threshold, alert_from)
         if score < threshold / 2:  # It is located early, so that a lower threshold can be replayed.
             return (Reading(score),)
 
-        def located(score: float, distances: np.ndarray) -> Reading:
-            reading = regions.locate(score, threshold, distances, sample, size, people, self._settings)
-            return replace(reading, reason=regions.reason(distances, sample, normal, self._settings))
+        if not (location := regions.locate(threshold, distances, sample, size, people, settings)):
+            return (Reading(score),)
+        is_global = self._mostly_widespread(location.widespread, sample.time)
+        readings = [location.reading(score, is_global, regions.reason(distances, sample, normal, settings))]
 
-        first = located(score, distances)
-        if first.box and first.label == "local":
-            elsewhere = regions.away_from(first.box, distances, size)
-            if (second_score := round(top_mean(elsewhere, self._settings), 4)) >= threshold:
-                return first, replace(located(second_score, elsewhere), label="local")
-        return (first,)
+        elsewhere = regions.away_from(location.strongest, distances, size)
+        second_score = round(top_mean(elsewhere, settings), 4)
+        if is_global or second_score < threshold:
+            return tuple(readings)
+        if second := regions.locate(threshold, elsewhere, sample, size, people, settings):
+            readings.append(second.reading(second_score, False, regions.reason(elsewhere, sample, normal, settings)))
+        return tuple(readings)
+
+    def _mostly_widespread(self, widespread: bool, time: float) -> bool:
+        """The scope is smoothed as the score is, so that one odd frame does not make a cyclist a panic."""
+        self._scopes.append((time, widespread))
+        while time - self._scopes[0][0] > self._settings.smoothing:
+            self._scopes.popleft()
+        return 2 * sum(each for _, each in self._scopes) > len(self._scopes)
 
     def _adapt(self, sample: MotionSample, unusual: bool) -> None:
         settings = self._settings

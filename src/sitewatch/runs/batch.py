@@ -69,7 +69,7 @@ def watch_one(
             summary = write_run(reader, pipeline, folder, options.render, report)
     except InputError as error:
         return Outcome(str(error))
-    small = f", {summary.not_judged} too small to judge" if summary.not_judged else ""
+    small = f", {summary.not_judged} not judged" if summary.not_judged else ""
     headline = (
         f"{source.name}: {timecode(summary.seconds)} watched in {summary.elapsed:.1f} s; "
         f"people: {summary.people}{small}; events: {summary.event_count}"
