@@ -4,71 +4,77 @@
 network: verifier
 model: google/siglip-base-patch16-224
 
+# A sentence with SOMEONE is asked once for each of these. SigLIP prefers the more exact subject, so a subject that only
+# some sentences had would decide the answer.
+subjects: [a person, a man, a woman]
+
 questions:
   behaviour:
     drink:
-    - a person drinking from a bottle
-    - a person drinking from a cup
-    - a person drinking from a glass
-    - a person drinking from a can
-    - a person taking a sip of a drink
+    - SOMEONE drinking from a bottle
+    - SOMEONE drinking from a cup
+    - SOMEONE drinking from a glass
+    - SOMEONE drinking from a can
+    - SOMEONE taking a sip of a drink
     phone:
-    - a person talking on a mobile phone
-    - a person talking on the telephone
-    - a person holding a phone to their ear
-    - a person texting on a smartphone
-    - a person looking at their phone
+    - SOMEONE talking on a mobile phone
+    - SOMEONE talking on the telephone
+    - SOMEONE holding a phone to their ear
+    - SOMEONE texting on a smartphone
+    - SOMEONE looking at their phone
     - hands holding a smartphone
+    - SOMEONE using a cell phone
     smoke:
-    - a person smoking a cigarette
-    - a person with a cigarette in their mouth
+    - SOMEONE smoking a cigarette
+    - SOMEONE with a cigarette in their mouth
     - a hand holding a cigarette
-    - a person lighting a cigarette
-    - a person smoking a cigar
-    - a person vaping
+    - SOMEONE lighting a cigarette
+    - SOMEONE smoking a cigar
+    - SOMEONE vaping
     other:
-    - a person standing
-    - a person walking
-    - a person sitting
-    - a person waving
-    - a person clapping
-    - a person reading
-    - a person eating
-    - a person talking
-    - a person writing
-    - a person working
-    - a person seen from behind
-    - a person looking down
-    - a person
-    - a person touching their face
-    - a person with a hand on their chin
-    - a person scratching their head
-    - a person wearing a face mask
-    - a person using a laptop
-    - a person carrying a bag
-    - a person packing a bag
-    - a person holding a box
-    - a person holding a bottle
-    - a person holding a cup
-    - a person reading the label of a product
-    - a person examining a small object
-    - a person holding a tool
-    - a person holding a wallet
-    - a person holding a remote control
-    - a person taking a photo with a camera
+    - SOMEONE standing
+    - SOMEONE walking
+    - SOMEONE sitting
+    - SOMEONE waving
+    - SOMEONE clapping
+    - SOMEONE reading
+    - SOMEONE eating
+    - SOMEONE talking
+    - SOMEONE writing
+    - SOMEONE working
+    - SOMEONE seen from behind
+    - SOMEONE looking down
+    - SOMEONE
+    - SOMEONE touching their face
+    - SOMEONE with a hand on their chin
+    - SOMEONE scratching their head
+    - SOMEONE wearing a face mask
+    - SOMEONE using a laptop
+    - SOMEONE carrying a bag
+    - SOMEONE packing a bag
+    - SOMEONE holding a box
+    - SOMEONE holding a bottle
+    - SOMEONE holding a cup
+    - SOMEONE reading the label of a product
+    - SOMEONE examining a small object
+    - SOMEONE holding a tool
+    - SOMEONE holding a wallet
+    - SOMEONE holding a remote control
+    - SOMEONE taking a photo with a camera
     - a hand holding a bottle
     - a hand holding a small box
     - empty hands
     - a face
-    - a shirt
-    - a sleeve
     - a chair
     - things on a table
     - a blurry picture
-    - a person with a face mask pulled down under their chin
-    - a person putting something in their pocket
-    - a person holding clothes
-    - a person with empty hands
+    - SOMEONE with a face mask pulled down under their chin
+    - SOMEONE putting something in their pocket
+    - SOMEONE holding clothes
+    - SOMEONE with empty hands
+    - SOMEONE with a face mask hanging from their ear
+    - SOMEONE wearing earphones
+    - SOMEONE looking into a bag
 
   # Whether the crop of an upper body shows anything that a behaviour could be seen in.
   view:

@@ -57,6 +57,7 @@ class BehaviourModel:
         self._checker = _checker_for(file, card) if second_look else None
         self.screening_thresholds = card.thresholds
         self.thresholds = {**card.thresholds, **(self._checker.thresholds if self._checker else {})}
+        self.picture_thresholds = {**card.thresholds, **(self._checker.picture_thresholds if self._checker else {})}
 
     @property
     def has_second_look(self) -> bool:
@@ -97,7 +98,8 @@ class BehaviourModel:
 
     def believed(self, objects: Detections, min_score: float | None = None) -> Detections:
         """Keeps the objects over `min_score`, or else over their class's threshold."""
-        least = np.array([self.thresholds[name] if min_score is None else min_score for name in self.classes])
+        thresholds = self.picture_thresholds
+        least = np.array([thresholds[name] if min_score is None else min_score for name in self.classes])
         return objects[objects.scores >= least[objects.classes]]
 
     def _screening(self, crop: np.ndarray, rows: np.ndarray, letterbox: Letterbox) -> Screening:

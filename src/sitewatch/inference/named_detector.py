@@ -45,4 +45,6 @@ def load_detector(name: str) -> NamedDetector:
         classes = np.array([card.classes.index(each.label) for each in objects], np.intp)
         return Detections(as_boxes([each.box for each in objects]), np.array([each.score for each in objects]), classes)
 
-    return NamedDetector(name, card.classes, [models.behaviours.thresholds[each] for each in card.classes], on_people)
+    return NamedDetector(
+        name, card.classes, [models.behaviours.picture_thresholds[each] for each in card.classes], on_people
+    )

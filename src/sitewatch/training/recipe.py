@@ -222,6 +222,17 @@ class VerifierRecipe(Settings):
     """A SigLIP model, by its name on the model hub or its folder."""
     questions: dict[str, dict[str, tuple[str, ...]]] = Field(min_length=1)
     """By question and by answer, the sentences that stand for that answer."""
+    subjects: tuple[str, ...] = Field(("a person",), min_length=1)
+    """A sentence with the word SOMEONE stands for one sentence with each of these."""
+
+    def spelled_out(self) -> dict[str, dict[str, tuple[str, ...]]]:
+        def spelled(sentences: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(dict.fromkeys(each.replace("SOMEONE", who) for each in sentences for who in self.subjects))
+
+        return {
+            question: {answer: spelled(sentences) for answer, sentences in answers.items()}
+            for question, answers in self.questions.items()
+        }
 
 
 class AppearanceRecipe(Settings):

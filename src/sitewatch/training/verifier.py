@@ -28,11 +28,12 @@ def make_verifier(recipe: VerifierRecipe, folder: Path) -> None:
     """An encoder that is already in the folder is kept, so that new sentences take only seconds."""
     siglip = Siglip(recipe.model)
     folder.mkdir(parents=True, exist_ok=True)
+    questions = recipe.spelled_out()
     vectors = {
         question: siglip.sentence_vectors([sentence for each in answers.values() for sentence in each]).numpy()
-        for question, answers in recipe.questions.items()
+        for question, answers in questions.items()
     }
-    Sentences(recipe.questions, vectors, siglip.temperature).write(folder / SENTENCES_FILE)
+    Sentences(questions, vectors, siglip.temperature).write(folder / SENTENCES_FILE)
     if not (folder / ENCODER_FILE).exists():
         _write_encoder(siglip, folder / ENCODER_FILE)
 

@@ -23,9 +23,8 @@ FORGET_SECONDS = 10.0
 """A track that has been out of view for this long will not come back."""
 POSTER_SECONDS = 5.0
 """No more time is spent on a track that has not moved for this long since it appeared."""
-LEAST_NEED = 0.05
-SETTLED_NEED = 0.15
-"""The need for checks of someone who shows nothing, and of someone whose alert is out. At a threshold it is 1."""
+LOW_NEED = 0.15
+"""The need for checks of someone whose alert is out, and what everyone has on top, so as to get a turn."""
 
 
 @dataclass
@@ -123,11 +122,11 @@ class BehaviourAnalyzer(Analyzer):
         if not needs or (time - self._checked_at) * min(rate, settings.max_checks_per_second) < 1 - 1e-3:
             return []
         self._checked_at = time
-        return [max(needs, key=lambda track: (needs[track] + LEAST_NEED) * (time - self._people[track.id].checked_at))]
+        return [max(needs, key=lambda track: (needs[track] + LOW_NEED) * (time - self._people[track.id].checked_at))]
 
     def _need(self, person: _Person) -> float:
         if person.positive_checks >= self._settings.settled_checks:
-            return SETTLED_NEED
+            return LOW_NEED
         return min(1, max(person.nearness, person.suspicion - person.answered_suspicion)) ** 2
 
     def _add_evidence(self, track: Track, check: Check, time: float, thresholds: Mapping[str, float]) -> Check:
