@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import onnx
 import pytest
@@ -9,6 +11,7 @@ from sitewatch import assets
 from sitewatch.core.boxes import as_boxes, iou
 from sitewatch.core.detections import Detections
 from sitewatch.core.errors import SettingsError
+from sitewatch.files.images import jpeg
 from sitewatch.inference.people import load_people
 from sitewatch.inference.tiles import Tiled
 
@@ -108,7 +111,13 @@ def test_small_people_are_not_judged_and_the_same_people_at_four_times_the_size_
     assert all(set(person.behaviours) == {"drink", "phone", "smoke"} for person in large.people)
 
 
-def test_an_empty_picture_is_judged_whole_and_holds_nothing():
+def test_an_empty_picture_is_screened_whole_and_holds_nothing(cli, tmp_path):
+    (tmp_path / "grey.jpg").write_bytes(jpeg(np.full((300, 400, 3), 128, np.uint8)))
+    still = json.loads(cli("detect", "grey.jpg", "--no-second-look").out)
+    assert (still["people"], still["objects"]) == ([], [])
+    assert max(still["behaviours"].values()) < 0.2
+
+
+def test_the_verifier_does_not_judge_an_empty_picture():
     still = sitewatch.detect_image(np.full((300, 400, 3), 128, np.uint8))
-    assert (still.people, still.objects) == ([], [])
-    assert max(still.behaviours.values()) < 0.2
+    assert (still.people, still.objects, still.behaviours) == ([], [], None)

@@ -107,17 +107,17 @@ def test_a_lost_nodes_cameras_move_and_no_event_is_lost_or_doubled(cluster, arch
 
 
 @pytest.mark.parametrize(
-    ("address", "token", "message"),
+    ("address", "token", "status", "message"),
     [
-        ("127.0.0.1:{port}", 16 * "x", "no cluster answers at 127.0.0.1:"),
-        ("127.0.0.1", 16 * "x", "takes the head's HOST:PORT"),
-        ("127.0.0.1:{port}", "", "set RAY_AUTH_TOKEN"),
+        ("127.0.0.1:{port}", 16 * "x", 1, "no cluster answers at 127.0.0.1:"),  # Trying again may help.
+        ("127.0.0.1", 16 * "x", 2, "takes the head's HOST:PORT"),
+        ("127.0.0.1:{port}", "", 2, "set RAY_AUTH_TOKEN"),
     ],
 )
-def test_a_cluster_that_cannot_be_used_is_one_line(cli, street_clip, monkeypatch, address, token, message):
+def test_a_cluster_that_cannot_be_used_is_one_line(cli, street_clip, monkeypatch, address, token, status, message):
     monkeypatch.setenv("RAY_AUTH_TOKEN", token)
     ran = cli("watch", street_clip, "--cluster", address.format(port=free_port()))
-    assert (ran.status, message in ran.err, ran.err.count("\n")) == (2, True, 1)
+    assert (ran.status, message in ran.err, ran.err.count("\n")) == (status, True, 1)
 
 
 def test_serving_on_a_cluster_needs_postgresql(cli):

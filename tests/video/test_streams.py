@@ -27,7 +27,8 @@ def camera(street):
 
     With `?once` after its address, it never answers again.
     """
-    picture, answered = jpeg(street[0]), []
+    pictures = [jpeg(image) for image in (*street, *reversed(street))]
+    answered = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -38,7 +39,7 @@ def camera(street):
             self.send_header("Content-Type", "multipart/x-mixed-replace;boundary=frame")
             self.end_headers()
             with suppress(ConnectionError):
-                for _ in range(FRAMES_PER_CONNECTION):
+                for picture in pictures[:FRAMES_PER_CONNECTION]:
                     head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(picture)}\r\n\r\n"
                     self.wfile.write(head.encode() + picture + b"\r\n")
                     time.sleep(0.1)
