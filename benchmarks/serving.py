@@ -1,9 +1,6 @@
-"""`serve` under strain: `soak [MINUTES [CAMERAS]]`, `restart`, `kills` or `list`. Run it on a quiet machine."""
+"""`serve` under strain: `soak [MINUTES [CAMERAS]]`, `restart` or `list`. Run it on a quiet machine."""
 
-import io
-import os
 import random
-import signal
 import sys
 import time
 from collections.abc import Iterator
@@ -22,7 +19,7 @@ from sitewatch.store.schema import StoredEvent, now
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
-from footage import played, write_video
+from footage import write_video
 from programs import Postgres, Service, Webhook, eventually, mediamtx, rtsp_camera
 
 LAWN = [[0, 0.5], [0.25, 0.53], [0.55, 0.65], [0.97, 0.92], [0.97, 1], [0, 1]]
@@ -101,40 +98,6 @@ def restart() -> None:
     table(("seconds stopped", "seconds until it is analysed again"), rows)
 
 
-def kills() -> None:
-    """Of the service, of its worker, or of both, at moments between start-up and the closing of the first clips."""
-    rng = random.Random(0)
-    with (
-        pets_and_a_server() as (folder, video, server),
-        rtsp_camera(video, f"{server}/yard"),
-        Webhook() as hook,
-        Service(folder, {"cameras": {"yard": camera(f"{server}/yard")}, "notify": hook.url}) as service,
-    ):
-        for number in range(20):
-            time.sleep(rng.uniform(1, 22))
-            if number % 4 == 3:
-                os.kill(eventually(lambda: service.camera("yard")["pid"]), signal.SIGKILL)
-            else:
-                service.kill(workers_too=number % 4 != 0)
-                service.start()
-        eventually(lambda: service.camera("yard")["state"] == "watching")
-        service.stop()
-        (folder / "site.yaml").write_text("cameras: {yard: {}}")
-        service.start()
-        eventually(lambda: not list(folder.glob("sitewatch-data/spool/*.jsonl")))
-        events = service.events()
-        clips = [service.get(f"/api/events/{each['id']}/clip").content for each in events if each["clip_start"]]
-        notified = {message["id"] for message in hook.taken}
-        rows = [
-            ("events notified", len(notified)),
-            ("of those, in the store", len(notified & {each["id"] for each in events})),
-            ("events of people and motion", sum(each["kind"] != "camera" for each in events)),
-            ("clips listed", len(clips)),
-            ("of those, that play to their end", sum(bool(played(io.BytesIO(clip))) for clip in clips)),
-        ]
-    table(("after 20 kills", ""), rows)
-
-
 def list_pages() -> None:
     """All of the events lie within the timeline's day, which is the worst case."""
     rng, ended, rows = random.Random(0), now(), []
@@ -170,4 +133,4 @@ def list_pages() -> None:
     table(("100,000 events", "page", "median, ms", "slowest of 20, ms"), rows)
 
 
-{"soak": soak, "restart": restart, "kills": kills, "list": list_pages}[EXTRA[0]](*EXTRA[1:])
+{"soak": soak, "restart": restart, "list": list_pages}[EXTRA[0]](*EXTRA[1:])

@@ -32,10 +32,12 @@ def with_noise(pixels):
     return (pixels + rng.integers(-2, 3, pixels.shape, np.int16)).clip(0, 255).astype(np.uint8)
 
 
-def write_video(path, frames, fps=10, times=None, codec="libx264", pixels="yuv420p", kind=None, options=None):
-    """H.264 has a keyframe every two seconds, as a camera's does."""
+def write_video(
+    path, frames, fps=10, times=None, codec="libx264", pixels="yuv420p", kind=None, options=None, keyframe_seconds=2
+):
+    """H.264 has a keyframe every two seconds by default, as a camera's does."""
     with av.open(f"file:{path}", "w", kind, options) as video:
-        x264 = {"preset": "ultrafast", "crf": "18", "g": str(round(2 * fps))}
+        x264 = {"preset": "ultrafast", "crf": "18", "g": str(round(keyframe_seconds * fps))}
         settings = {"libx264": x264, "libx265": {"x265-params": "log-level=none"}}
         stream = video.add_stream(codec, rate=Fraction(fps), options=settings.get(codec))
         stream.pix_fmt = pixels

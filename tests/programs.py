@@ -4,6 +4,7 @@ import base64
 import getpass
 import json
 import os
+import re
 import secrets
 import shutil
 import socket
@@ -62,13 +63,13 @@ def _server(command, port, **options):
 
 
 @contextmanager
-def mediamtx(folder):
+def mediamtx(folder, **more):
     """Gives the URL under which a camera may publish, and which needs the password hunter2."""
     port = free_port()
     user = {"user": "viewer", "pass": "hunter2", "permissions": [{"action": "publish"}, {"action": "read"}]}
     settings = {"rtspAddress": f"127.0.0.1:{port}", "rtspTransports": ["tcp"], "authInternalUsers": [user]}
     settings |= dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False) | {"paths": {"all_others": {}}}
-    (folder / "mediamtx.yml").write_text(json.dumps(settings))
+    (folder / "mediamtx.yml").write_text(json.dumps(settings | more))
     with _server([program("mediamtx")], port, cwd=folder):
         yield f"rtsp://viewer:hunter2@127.0.0.1:{port}"
 
@@ -153,6 +154,7 @@ class Webhook(ThreadingHTTPServer):
         self.answer = lambda _: 200
         self.bodies = []
         self.taken = []
+        self.unlinked = []
         super().__init__(("127.0.0.1", 0), _WebhookHandler)
         self.url = f"json://127.0.0.1:{self.server_port}/hunter2"
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -173,7 +175,10 @@ class _WebhookHandler(BaseHTTPRequestHandler):
         if status == 200 and body.startswith(b"{"):
             message = json.loads(body)
             pictures = [base64.b64decode(each["base64"]) for each in message["attachments"]]
-            self.server.taken.append(message | {"id": int(message["message"].split("/")[-1]), "pictures": pictures})
+            if link := re.search(r"/events/(\d+)$", message["message"]):
+                self.server.taken.append(message | {"id": int(link[1]), "pictures": pictures})
+            else:
+                self.server.unlinked.append(message)
         self.send_response(status)
         self.send_header("Location", "/elsewhere")
         self.end_headers()
@@ -189,7 +194,8 @@ class _WebhookHandler(BaseHTTPRequestHandler):
 class Service:
     """`sitewatch serve` as a user runs it, in a folder, with a client that is logged in."""
 
-    def __init__(self, folder, site=None, *flags):
+    def __init__(self, folder, site=None, *flags, changes_password=True):
+        self.changes_password = changes_password
         self.folder, self._port, self._process = folder, free_port(), None
         self.url, self._site = f"http://127.0.0.1:{self._port}", ["site.yaml", *flags] if site else []
         limits = httpx.Limits(keepalive_expiry=1)  # Well before the server would hang up, mid-request.
@@ -201,6 +207,10 @@ class Service:
         self.start()
         self.password = self.output.partition("with the password ")[2].split()[0]
         assert self.client.post("/login", data={"name": "admin", "password": self.password}).status_code == 303
+        if self.changes_password:
+            form = {"old": self.password, "new": "correct horse", "again": "correct horse"}
+            assert self.client.post("/account", data=form).status_code == 303
+            self.password = form["new"]
         return self
 
     def __exit__(self, *_):
@@ -214,6 +224,10 @@ class Service:
     @property
     def output(self):
         return (self.folder / "output.txt").read_text()
+
+    @property
+    def is_running(self):
+        return self._process.poll() is None
 
     @property
     def processes(self):

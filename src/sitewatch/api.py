@@ -19,7 +19,8 @@ from sitewatch.events.event import Event
 from sitewatch.files.images import read_image
 from sitewatch.inference.pool import ModelChoice, ModelPool
 from sitewatch.inference.stills import Still, examine
-from sitewatch.runs.batch import WatchOptions, opened
+from sitewatch.runs.batch import WatchOptions, jobs_for, opened
+from sitewatch.runs.splitting import on_the_clock_of, part_at
 from sitewatch.video.source import find_sources
 
 PathLike = str | Path
@@ -69,11 +70,18 @@ def watch(
     settings = Site.load(_path(site), camera if site else None, _path(behaviours))
     choice = ModelChoice(_path(people) or settings.models.people, settings.models.behaviours, None, tiles)
     models = _models(replace(choice, min_score=min_score), video=True)
-    for each in sources:
-        config = settings.camera(settings.camera_id_of(each), live=each.live, motion=_path(motion))
-        with opened(each, config, models, WatchOptions(seconds=seconds)) as (reader, pipeline):
-            results = pipeline.run(reader, recording=not reader.live)
+    options = WatchOptions(seconds=seconds)
+    cameras = [settings.camera(settings.camera_id_of(each), live=each.live, motion=_path(motion)) for each in sources]
+    for job in jobs_for(list(zip(sources, cameras, strict=True)), options):
+        with opened(job, models, options) as (reader, pipeline):
+            parts = reader.parts
+            results = (
+                on_the_clock_of(part_at(parts, result.scene.time), result, parts, only_its_own=False)
+                for result in pipeline.run(reader, recording=not reader.live)
+            )
             yield from _live_results(results) if reader.live else _one_for_each_frame(results)
+        if fault := next((part.fault for part in parts if part.fault), None):
+            raise InputError(fault)
 
 
 def detect_image(

@@ -50,7 +50,7 @@ def record_a_visit(store, street, meanwhile=lambda time, yard: yard):
         people = (Track(7, (24, 18, 48, 72), 0.9),) if 20 <= frame.time <= 42 else ()
         scene = Scene(frame.time, frame.size, people, wall_clock=NOON + timedelta(seconds=frame.time))
         events = {"ended": loitering.update(scene), "ongoing": loitering.ongoing}
-        recorder.add(FrameResult(frame, scene, earliest_unraised=loitering.earliest_unraised, **events), yard)
+        recorder.add(FrameResult(frame, scene, unraised_starts=loitering.unraised_starts, **events), yard)
     recorder.close()
     return next(iter(search.find(store, search.Filter(kind="loiter"), 9)), None), recorder
 

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import signal
+import sqlite3
 from contextlib import closing
 from datetime import datetime, timedelta
 
@@ -175,6 +176,19 @@ def test_a_database_and_receivers_that_are_down_lose_nothing_and_stop_no_camera(
     assert first["link"] == f"{service.url}/events/{first['id']}"
     assert Image.open(io.BytesIO(heard[f"site/pictures/{first['id']}"][0])).size == (384, 224)
     assert time_of(first, "end") - time_of(first, "start") >= timedelta(seconds=0.5)
+
+
+def test_alerts_go_out_while_the_database_is_locked_and_are_not_sent_again(tmp_path, clip):
+    with Webhook() as hook, Service(tmp_path, {"cameras": {"yard": camera(clip)}, "notify": hook.url}) as service:
+        eventually(lambda: hook.taken)
+        with closing(sqlite3.connect(tmp_path / "sitewatch-data/sitewatch.db", timeout=30)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            eventually(lambda: {"yard: zone", "Sitewatch: disk"} <= {each["title"] for each in hook.unlinked})
+            assert service.client.get("/healthz").status_code == 503
+        direct = next(each["message"] for each in hook.unlinked if each["title"] == "yard: zone")
+        stored = eventually(lambda: [each for each in service.events() if direct.startswith(each["reason"] + ",")])
+        eventually(lambda: max(each["id"] for each in hook.taken) > stored[0]["id"] + 4)
+    assert not any(each["message"].startswith(direct) for each in hook.taken)
 
 
 def test_motion_is_measured_at_one_frame_a_second_and_what_was_learned_survives_a_restart(tmp_path):

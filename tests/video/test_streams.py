@@ -16,7 +16,8 @@ from sitewatch.core.frame import Frame
 from sitewatch.files.images import jpeg
 from sitewatch.video import decoding
 from sitewatch.video.reader import Reader
-from sitewatch.video.source import find_sources, without_secrets
+from sitewatch.video.source import find_sources
+from sitewatch.video.urls import without_secrets
 
 FRAMES_PER_CONNECTION = 30
 
@@ -116,11 +117,29 @@ def test_a_dead_camera_is_named_without_its_password(monkeypatch, listening, cau
         ("rtsp://me:hunter2/live", "rtsp://me/live"),
         ("http://cam.example/video?user=me&pwd=hunter2", "http://cam.example/video"),
         ("http://cam.example/video?user=me&pwd=hun@ter2", "http://***"),
-        ("rtsp://cam.example/user=me_password=hunter2_channel=1.sdp", "rtsp://cam.example/"),
+        ("rtsp://cam.example/user=me_password=hunter2_channel=1.sdp", "rtsp://cam.example/?channel=1"),
+        ("rtsp://cam.example/cam/realmonitor?channel=2&pin=1234", "rtsp://cam.example/cam/realmonitor?channel=2"),
+        ("rtsp://cam.example/h264Preview_01_main", "rtsp://cam.example/h264Preview_01_main"),
+        ("rtsp://cam.example/warehouseentrance2", "rtsp://cam.example/warehouseentrance2"),
     ],
 )
 def test_urls_are_shown_without_secrets(url, shown):
     assert without_secrets(url) == shown
+
+
+@pytest.mark.parametrize("token", ["Zq8fT2mKx91LbW4c", "kPwzRtYbNmQsVxLd", "0a1b2c3d-4e5f-6a7b-8c9d-abcdefabcdef"])
+def test_a_token_for_a_path_is_hidden_and_yet_tells_cameras_apart(token):
+    first, second = (find_sources(f"rtsps://cam.example/{each}?enableSrtp")[0] for each in (token, token[::-1]))
+    assert token[:8] not in first.shown + first.name + repr(first)
+    assert first.name != second.name
+
+
+@pytest.mark.parametrize("password", ["hunt#er2", "hunt?er2", "hunt/er2", "2024#hunt"])
+def test_a_password_that_would_end_the_host_is_refused_with_the_remedy(password):
+    with pytest.raises(InputError, match="write those as %23") as failure:
+        find_sources(f"rtsp://me:{password}@cam.example/live")
+    assert "hunt" not in str(failure.value)
+    assert find_sources("rtsp://cam.example:554/live?name=me@work")
 
 
 def test_a_url_with_no_scheme_is_refused_without_its_password():

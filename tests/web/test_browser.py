@@ -24,11 +24,19 @@ def test_log_in_draw_a_zone_get_its_event_play_dismiss_and_export_it(page, cli, 
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
     page.on("request", lambda request: hosts.update(re.findall(r"://([^/]+)", request.url)[:1]))
-    with Service(tmp_path) as service:
+    with Service(tmp_path, changes_password=False) as service:
         page.goto(f"{service.url}/live")
         page.get_by_label("Name").fill("Admin")
         page.get_by_label("Password").fill(service.password)
         page.get_by_role("button", name="Log in").click()
+        page.goto(f"{service.url}/live")
+        expect(page.get_by_role("status")).to_contain_text("Choose your own password")
+        page.get_by_label("Present password").fill(service.password)
+        page.get_by_label("New password", exact=True).fill("correct horse")
+        page.get_by_label("New password again").fill("correct horse")
+        page.get_by_role("button", name="Change password").click()
+        service.client.post("/login", data={"name": "admin", "password": "correct horse"})
+        page.get_by_role("link", name="Live").click()
         expect(page.locator(".health")).to_contain_text("fps")
 
         page.get_by_role("link", name="Shapes and rules").click()

@@ -28,7 +28,6 @@ from sitewatch.analysis.settings import PipelineSettings
 from sitewatch.config.camera import CameraConfig
 from sitewatch.core.boxes import Size
 from sitewatch.core.detections import Detections
-from sitewatch.core.errors import InputError
 from sitewatch.core.frame import Frame, Gap
 from sitewatch.core.scene import Scene, Signal
 from sitewatch.events.engine import RuleEngine
@@ -125,11 +124,10 @@ class CameraPipeline:
     def run(
         self, items: Iterable[Frame | Gap], recording: bool = False, all_pictures: bool = True
     ) -> Iterator[FrameResult]:
-        """Gives a result for each item, and then one that ends the open events, even if damage then raises an error.
+        """Gives a result for each item, and then one that ends the open events.
 
         Without `all_pictures`, a frame that is not analysed loses its picture at once, which makes room for more.
         """
-        damage = None
         with ExitStack() as threads:
 
             def ahead(work: Iterable[_Work], depth: int) -> Iterable[_Work]:
@@ -141,15 +139,10 @@ class CameraPipeline:
             detected = ahead(map(self._detect, measured), DETECTION_LEAD)
             for analyzer in self._needed_analyzers():  # On a recording, the detector is loading meanwhile.
                 analyzer.warm_up(live=False)
-            try:
-                for work in detected:
-                    self._latest = self._interpret(work)
-                    yield self._latest
-            except InputError as error:
-                damage = error
+            for work in detected:
+                self._latest = self._interpret(work)
+                yield self._latest
         yield self._finish()
-        if damage:
-            raise damage
 
     def _measure_flow(self, item: Frame | Gap, keep_picture: bool) -> _Work:
         if isinstance(item, Gap):
@@ -176,8 +169,8 @@ class CameraPipeline:
             )
         if isinstance(item, Gap):
             self._tracker.update(item.time, Detections.empty(), np.zeros((0, 0)))
-            scene = Scene(item.time, self._latest.scene.size, (), fault_signal("offline", f"offline: {item.cause}"))
-            scene = replace(scene, wall_clock=wall_clock)
+            faults = fault_signal("offline", f"offline: {item.cause}") if item.cause else {}
+            scene = Scene(item.time, self._latest.scene.size, (), faults, wall_clock)
             return self._apply_rules(
                 FrameResult(self._latest.frame, scene, new_frame=False, bodies=self._latest.bodies)
             )
@@ -216,14 +209,16 @@ class CameraPipeline:
             result,
             ended=ended,
             ongoing=self._engine.ongoing,
-            earliest_unraised=self._engine.earliest_unraised,
+            unraised_starts=self._engine.unraised_starts,
             notes=self._take_notes(),
         )
 
     def _finish(self) -> FrameResult:
         for analyzer in self._needed_analyzers():
             analyzer.finish()
-        return self._repeat_latest(new_frame=False, ongoing=(), ended=self._engine.finish(), notes=self._take_notes())
+        ended = self._engine.finish()
+        notes = self._take_notes()
+        return self._repeat_latest(new_frame=False, ongoing=(), ended=ended, unraised_starts=(), notes=notes)
 
     def _repeat_latest(self, **changes: object) -> FrameResult:
         """Gives the latest result without what must be reported only once."""

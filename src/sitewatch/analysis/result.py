@@ -40,13 +40,17 @@ class FrameResult:
     notes: Sequence[str] = ()
     shed: bool = False
     """Whether the detector was skipped to catch up with a live camera."""
-    earliest_unraised: float = math.inf
-    """The start of the oldest episode that may yet become an event."""
+    unraised_starts: Sequence[float] = ()
+    """The start of each episode that may yet become an event."""
     sightings: Sequence[Sighting] | None = field(default=None, repr=False)
     """The detections that joined a track, or None if the detector did not run."""
     bodies: np.ndarray = field(default_factory=lambda: as_boxes([]), repr=False)
     """The box of everyone who may be there, tracked or not, so that they can be blurred later."""
     flow: Flow | None = field(default=None, repr=False)
+
+    @property
+    def earliest_unraised(self) -> float:
+        return min(self.unraised_starts, default=math.inf)
 
     @property
     def people_boxes(self) -> np.ndarray:

@@ -12,20 +12,22 @@ from sitewatch.core.errors import InputError, SettingsError
 
 def import_results(
     results: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Folders that 'sitewatch watch' wrote.")],
-    camera: Annotated[str | None, typer.Option(metavar="NAME", help="By default each video's own name.")] = None,
+    camera: Annotated[str | None, typer.Option(metavar="NAME", help="By default the one that each is from.")] = None,
     data: options.DataFolder = options.DEFAULT_DATA,
     site: options.StoreSite = None,
 ) -> None:
     """Bring the results of 'watch' into the review page."""
+    from sitewatch.config.site import site_header
     from sitewatch.runs.importing import Import
     from sitewatch.runs.reading import StoredRun, run_folders
 
     folders = run_folders(results)
+    timezone = site_header(site).timezone if site else None
     failed = False
     with options.open_store(data, site, create=True) as store:
         for folder in folders:
             try:
-                job = Import(run := StoredRun(folder), camera)
+                job = Import(run := StoredRun(folder), camera, timezone)
                 say(f"{job.camera}: {job.into(store)} of {len(run.events)} events were new")
             except InputError as error:
                 complain(str(error))

@@ -38,7 +38,7 @@ Behaviours = Annotated[
 CameraName = Annotated[str | None, typer.Option(metavar="NAME", help="The site file's camera for these sources.")]
 DEFAULT_DATA = Path("sitewatch-data")
 DataFolder = Annotated[Path, typer.Option(metavar="DIR", help="The store: evidence, and by default the database.")]
-StoreSite = Annotated[Path | None, typer.Option(metavar="FILE", help="The site file, if it names a database.")]
+StoreSite = Annotated[Path | None, typer.Option(metavar="FILE", help="The site file, for its database and time zone.")]
 Labels = Annotated[Path, typer.Argument(help="A file or folder: VOC, COCO, YOLO, CSV, CVAT, MOT, KITTI or INRIA.")]
 Images = Annotated[Path | None, typer.Option(metavar="DIR", help="The pictures, if they are not beside the labels.")]
 ANY_MODEL = "'people' or 'behaviours' as shipped, an ONNX file, or the name of a transformers detector on the hub."

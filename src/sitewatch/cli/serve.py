@@ -60,8 +60,8 @@ def serve(
         # The server passes a signal on when it has stopped, and the cameras must still be stopped after that.
         with stop_on_signals() as stop, service.running():
             if not accounts.names(store):
-                accounts.add(store, FIRST_ACCOUNT, password := accounts.random_password())
-                say(f"Log in as {FIRST_ACCOUNT} with the password {password} (it is not shown again)")
+                accounts.add(store, FIRST_ACCOUNT, password := accounts.random_password(), must_change=True)
+                say(f"Log in as {FIRST_ACCOUNT} with the password {password} and then choose your own")
             for camera in settings.file.cameras.keys() - service.sources.keys():
                 say(f"{camera} has no source, so it is not watched")
             if not address.is_loopback and not service.page.startswith("https"):

@@ -1,6 +1,6 @@
 """`sitewatch watch`"""
 
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -54,7 +54,7 @@ def watch(
     fps: options.Fps = None,
     seconds: options.Seconds = None,
     recorded: Annotated[
-        datetime | None, typer.Option(metavar="TIME", help="When the recording began, for rules with hours.")
+        datetime | None, typer.Option(metavar="TIME", help="When the first file began, in local time.")
     ] = None,
     device: options.Device = "cpu",
     cluster: options.Cluster = None,
@@ -65,7 +65,8 @@ def watch(
     from sitewatch.inference.pool import ModelChoice, ModelPool, share_cores_between_stages
     from sitewatch.motion.model import MotionModel
     from sitewatch.motion.settings import METHODS
-    from sitewatch.runs.batch import WatchOptions, watch_all
+    from sitewatch.runs.batch import WatchOptions, jobs_for, watch_all
+    from sitewatch.runs.index import INDEX_FILE, write_index
     from sitewatch.tracking.settings import TRACKERS
 
     if not site and (camera or not sources):
@@ -74,7 +75,6 @@ def watch(
     watching = WatchOptions(
         settings=PipelineSettings(tracker=TRACKERS[tracker.value], motion=METHODS[motion_method.value]),
         render=render,
-        recorded=recorded and recorded.replace(tzinfo=settings.file.timezone),
         seconds=seconds,
     )
     share_cores_between_stages()
@@ -91,7 +91,7 @@ def watch(
     )
     if motion:
         MotionModel.read(motion)  # A wrong file is refused before any work.
-    found, failed = _find(sources or [], settings, fps, motion)
+    found, failed = _find(sources or [], settings, fps, motion, has_site_file=bool(site))
     settings.check_motion_files()
     options.prepare_folder(out)
 
@@ -100,9 +100,13 @@ def watch(
             from sitewatch.service.cluster.archive import watch_spread
             from sitewatch.service.cluster.connection import connected
     with connected(cluster) if cluster else nullcontext(), stop_on_signals() as stop, progress_bars() as report:
-        for outcome in (watch_spread if cluster else watch_all)(found, models, watching, out, stop, report):
+        jobs = jobs_for(found, watching, recorded)
+        for outcome in (watch_spread if cluster else watch_all)(jobs, models, watching, out, stop, report):
             _print(outcome)
             failed |= outcome.fault is not None
+    with suppress(OSError):  # A full disk has been reported already.
+        if (len(found) > 1 or (out / INDEX_FILE).exists()) and (index := write_index(out)):
+            say(f"All the reports: {index}")
     if stop.is_set() and not all(source.live for source, _ in found):
         say("Stopped. The results so far are whole.")
         raise typer.Exit(130)
@@ -110,7 +114,7 @@ def watch(
 
 
 def _find(
-    given: list[str], site: "Site", fps: float | None, motion: Path | None
+    given: list[str], site: "Site", fps: float | None, motion: Path | None, has_site_file: bool
 ) -> "tuple[list[tuple[Source, CameraConfig]], bool]":
     """Gives the sources with their cameras' settings, and says whether any could not be found."""
     from dataclasses import replace
@@ -130,7 +134,8 @@ def _find(
             continue
         for source in sources:
             camera = site.camera(camera_id or site.camera_id_of(source), live=source.live, motion=motion)
-            found.append((replace(source, name=camera_id) if camera_id and source.live else source, camera))
+            name = camera_id if camera_id and source.live else source.name
+            found.append((replace(source, name=name, camera=camera.id if has_site_file else source.camera), camera))
     return found, failed
 
 

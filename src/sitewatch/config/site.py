@@ -87,7 +87,7 @@ class Site:
         for camera_id, entry in cameras.items():
             if entry.source and source.address in (entry.source, str((self.path.parent / entry.source).absolute())):
                 return camera_id
-        for name in (source.name, Path(source.shown).parent.name):
+        for name in (source.name, source.camera, Path(source.shown).parent.name):
             if name in cameras:
                 return name
         raise SettingsError(
@@ -139,7 +139,11 @@ class Site:
             raise self.error(key, f"there is no {what} called {unknown[0]}; choose from {', '.join(known)}")
 
 
+def site_header(path: Path) -> SiteHeader:
+    """Reads only so much of a site file that commands on the store need none of its models."""
+    return validated(SiteHeader, read_yaml(path), path)
+
+
 def database_url(path: Path) -> str | None:
-    """Reads only the database from a site file, so that commands on the store need none of its models."""
-    database = validated(SiteHeader, read_yaml(path), path).database
+    database = site_header(path).database
     return database and with_secrets(database, f"{path}: database")

@@ -59,6 +59,8 @@ class SiteHeader(Settings):
     version: int = SITE_VERSION
     models: ModelPaths = ModelPaths()
     database: str | None = Field(default=None, repr=False)
+    timezone: ZoneInfo | None = None
+    """The time zone of the rules' schedules, of recorders and of the review page. By default it is the machine's."""
 
     @field_validator("version")
     @classmethod
@@ -71,8 +73,6 @@ class SiteHeader(Settings):
 class SiteFile(SiteHeader):
     model_config = ConfigDict(extra="forbid")
 
-    timezone: ZoneInfo | None = None
-    """The time zone of the rules' schedules and of the review page. By default it is the machine's."""
     cameras: dict[str, CameraEntry] = Field(min_length=1)
     url: HttpUrl | None = None
     """Where people reach the review page, for the links in notifications."""

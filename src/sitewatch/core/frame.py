@@ -53,8 +53,9 @@ class Frame:
 
 @dataclass(frozen=True)
 class Gap:
-    """A moment at which a live source is offline."""
+    """A moment at which a live source gives no frame."""
 
     time: float
     wall_clock: datetime
-    cause: str
+    cause: str | None
+    """Why it is offline. None means that it is not: it sends video, but has sent no keyframe yet."""

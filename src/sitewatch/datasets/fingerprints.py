@@ -95,20 +95,32 @@ def _bands(value: int) -> list[tuple[int, int]]:
     return [(band, value >> (band * _BAND_BITS) & (2**_BAND_BITS - 1)) for band in range(_BANDS)]
 
 
+@dataclass(frozen=True)
+class Place:
+    series: str
+    """A picture's name without its number."""
+    number: int
+    is_video: bool
+
+
+def place_in_series(path: Path) -> Place:
+    original = path.stem.partition(".rf.")[0]
+    numbered = re.fullmatch(r"(.*?)(\d{1,18})(\D*)", original)
+    series = numbered[1] + numbered[3] if numbered else original
+    is_video = path.parent.name == "img1" or re.search(r"(?i)[^\W_].*(frame|[._-](mp4|avi|mov|mkv))", series)
+    return Place(series, int(numbered[2]) if numbered else 0, bool(is_video))
+
+
 def join_relatives(groups: Groups, paths: Sequence[Path], fingerprints: Sequence[Fingerprint]) -> None:
     """Adds what names tell: Roboflow's copies of one picture, and the frames of one video.
 
     A camera's photographs are numbered too, so frames must also look alike, unless the name says that they are video.
     """
-    series: dict[tuple[Path, str], list[tuple[int, int]]] = defaultdict(list)
+    series: dict[tuple[Path, str, bool], list[tuple[int, int]]] = defaultdict(list)
     for index, path in enumerate(paths):
-        original = path.stem.partition(".rf.")[0]
-        numbered = re.fullmatch(r"(.*?)(\d{1,18})(\D*)", original)
-        series[path.parent, numbered[1] + numbered[3] if numbered else original].append(
-            (int(numbered[2]) if numbered else 0, index)
-        )
-    for (folder, name), members in series.items():
-        is_video = folder.name == "img1" or re.search(r"(?i)[^\W_].*(frame|[._-](mp4|avi|mov|mkv))", name)
+        place = place_in_series(path)
+        series[path.parent, place.series, place.is_video].append((place.number, index))
+    for (_, _, is_video), members in series.items():
         for (first_number, first), (second_number, second) in pairwise(sorted(members)):
             if (
                 is_video

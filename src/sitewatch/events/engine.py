@@ -108,10 +108,10 @@ class RuleEngine:
         ]
 
     @property
-    def earliest_unraised(self) -> float:
-        """The start of the oldest episode that may yet become an event, whose clip must reach back that far."""
+    def unraised_starts(self) -> list[float]:
+        """The start of each episode that may yet become an event, whose clip must reach back that far."""
         episodes = (episode for state in self._states.values() for episode in state.episodes.values())
-        return min((episode.start for episode in episodes if not episode.event_id), default=math.inf)
+        return [episode.start for episode in episodes if not episode.event_id]
 
     def _measure_interval(self, time: float) -> float:
         if self._time is not None:

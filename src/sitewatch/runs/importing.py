@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cached_property, partial
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 import av
 import numpy as np
@@ -34,11 +34,14 @@ _IDENTITY = (
 class Import:
     """Importing a run again adds only what is missing, and leaves verdicts alone."""
 
-    def __init__(self, run: StoredRun, camera: str | None = None) -> None:
+    def __init__(self, run: StoredRun, camera: str | None = None, timezone: tzinfo | None = None) -> None:
+        """`timezone` is the site's."""
         self._run = run
         self._source = _storable(run.facts.source)
-        self.camera = _storable(camera or PureWindowsPath(self._source).stem or run.folder.name)
+        self.camera = _storable(camera or run.camera)
         self._began = run.facts.recorded or datetime.now(UTC) - timedelta(seconds=run.facts.seconds)
+        if timezone and run.facts.timezone_assumed:
+            self._began = self._began.replace(tzinfo=timezone)
 
     def into(self, store: Store) -> int:
         """Stores the run's events, and returns how many were new."""
@@ -64,7 +67,7 @@ class Import:
         return added
 
     def _utc(self, time: float) -> datetime:
-        return (self._began + timedelta(seconds=time)).astimezone(UTC)
+        return self._began.astimezone(UTC) + timedelta(seconds=time)
 
     def _columns(self, event: Event) -> dict[str, object]:
         facts = self._run.facts

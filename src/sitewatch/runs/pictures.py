@@ -74,6 +74,17 @@ class PictureWriter:
         if self._video:
             self._extend_clips(result, self._video)
 
+    @property
+    def has_open_clips(self) -> bool:
+        return bool(self._clips)
+
+    def stop_rendering(self) -> None:
+        """Finishes the video and the clips. Events still get their pictures."""
+        self.close()
+        self._render = False
+        self._video = None
+        self._clips = {}
+
     def close(self) -> None:
         with ExitStack() as files:
             for file in filter(None, [self._video, *(clip.file for clip in self._clips.values())]):

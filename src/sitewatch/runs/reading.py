@@ -35,7 +35,12 @@ class RunFacts(BaseModel):
     source: str
     size: Size
     seconds: float
+    complete: bool = True
+    fault: str | None = None
+    camera: str | None = None
     recorded: datetime | None
+    timezone_assumed: bool = False
+    """Whether `recorded` was a local time, which was read in the time zone of the machine that watched it."""
     models: dict[str, str | None]
     thresholds: dict[str, float]
 
@@ -61,6 +66,11 @@ class StoredRun:
             ]
         except (ValidationError, ValueError, KeyError, TypeError, AttributeError):
             raise InputError(f"{folder}: its {SUMMARY_FILE} or events.jsonl is damaged") from None
+
+    @property
+    def camera(self) -> str:
+        """Version 1 did not store it, and its events were imported under the source's name."""
+        return self.facts.camera or PureWindowsPath(self.facts.source).stem or self.folder.name
 
     @property
     def has_tracks(self) -> bool:

@@ -12,6 +12,7 @@ import numpy as np
 
 from sitewatch.analysis.pipeline import CameraPipeline
 from sitewatch.analysis.result import FrameResult
+from sitewatch.core.scene import Scene
 from sitewatch.events.event import Event
 from sitewatch.events.totals import Tally, hour_of
 from sitewatch.files.atomic import write_whole
@@ -63,6 +64,8 @@ class DistinctIds:
 class Summary:
     def __init__(self, reader: Reader, pipeline: CameraPipeline) -> None:
         self.source = reader.source
+        self.camera = reader.source.camera or reader.source.name
+        self.recorded = reader.recorded and reader.recorded.astimezone(pipeline.camera.timezone)
         self.events: deque[Event] = deque(maxlen=MAX_EVENTS)
         self.event_count = 0
         self.totals: Counter[tuple[datetime | int, Tally]] = Counter()
@@ -78,6 +81,7 @@ class Summary:
         self._reader = reader
         self._pipeline = pipeline
         self._began = time.perf_counter()
+        self._stages_before = dict(pipeline.stopwatch.seconds)
         self._tracked = DistinctIds()
         self._judged = DistinctIds()
 
@@ -96,7 +100,7 @@ class Summary:
     def scores_motion(self) -> bool:
         return "motion" in self._pipeline.needed_signals
 
-    def add(self, result: FrameResult) -> None:
+    def add_frame(self, result: FrameResult) -> None:
         scene = result.scene
         if result.new_frame and result.frame:
             if not self.frames:  # The networks are compiled on the first frame, and that is start-up.
@@ -115,19 +119,19 @@ class Summary:
         for each in result.classifications:
             if each.scores:
                 self._judged.add(each.track_id, scene.time)
-        for event in result.ended:
-            self.events.append(event)
-            self.event_count += 1
-            if self._pipeline.kinds[event.kind].counted_by_hour:
-                zone = self._pipeline.camera.timezone
-                hour = hour_of(scene.utc_at(event.start), zone) if scene.wall_clock else int(event.start // 3600)
-                self.totals[hour, Tally.of("", event.kind, event.rule_id, event.details)] += 1
+
+    def add_event(self, event: Event, scene: Scene) -> None:
+        self.events.append(event)
+        self.event_count += 1
+        if self._pipeline.kinds[event.kind].counted_by_hour:
+            zone = self._pipeline.camera.timezone
+            hour = hour_of(scene.utc_at(event.start), zone) if scene.wall_clock else int(event.start // 3600)
+            self.totals[hour, Tally.of("", event.kind, event.rule_id, event.details)] += 1
 
     def write(self, folder: Path) -> None:
         pipeline = self._pipeline
         camera = pipeline.camera
         behaviours = pipeline.models.behaviours
-        recorded = self._reader.recorded
         facts = {
             "version": SUMMARY_VERSION,
             "sitewatch": version("sitewatch"),
@@ -141,10 +145,15 @@ class Summary:
             "seconds": round(self.seconds, 3),
             "motion_seconds": round(self.motion_seconds, 3),
             "elapsed_seconds": round(self.elapsed, 3),
-            "stage_seconds": {stage: round(taken, 3) for stage, taken in dict(pipeline.stopwatch.seconds).items()},
+            "stage_seconds": {
+                stage: round(taken - self._stages_before.get(stage, 0), 3)
+                for stage, taken in dict(pipeline.stopwatch.seconds).items()
+            },
             "people": self.people,
             "people_not_judged": self.not_judged,
-            "recorded": recorded and recorded.astimezone(camera.timezone).isoformat(),
+            "camera": self.camera,
+            "recorded": self.recorded and self.recorded.isoformat(),
+            "timezone_assumed": bool(self._reader.recorded and not self._reader.recorded.tzinfo),
             "models": pipeline.models.hashes,
             "thresholds": {name: behaviours.thresholds[name] for name in behaviours.behaviours},
             "zones": camera.zones,

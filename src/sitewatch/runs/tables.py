@@ -45,9 +45,7 @@ class TableWriter:
         self._scores = opened("scores.csv", csv_line(["frame", "time", "track_id", *_BOX, "judged", *behaviours]))
         self._smoother = FixedLagSmoother()
 
-    def add(self, result: FrameResult) -> None:
-        for event in result.ended:
-            self._add_event(event)
+    def add_frame(self, result: FrameResult) -> None:
         if result.analysed:
             self._scenes.append(SCENE.dump_json(result.scene, exclude_defaults=True).decode() + "\n")
         if not (result.new_frame and result.frame):
@@ -64,14 +62,7 @@ class TableWriter:
         self._smoother.add(result.frame.index, result.frame.time, result.sightings)
         self._add_tracks(final=False)
 
-    def close(self) -> None:
-        with self._files:
-            self._add_tracks(final=True)
-
-    def _add_tracks(self, final: bool) -> None:
-        self._tracks.append("".join(_mot_lines(*frame) for frame in self._smoother.settled(final)))
-
-    def _add_event(self, event: Event) -> None:
+    def add_event(self, event: Event) -> None:
         if event.vector is not None:
             self._vectors.append(
                 json.dumps({"id": event.id, "vector": event.vector.astype(float).round(4).tolist()}) + "\n"
@@ -80,6 +71,13 @@ class TableWriter:
         self._events.append(json.dumps(values) + "\n")
         values |= dict(zip(_BOX, event.box or (None,) * 4, strict=True))
         self._event_table.append(csv_line(values[column] for column in _EVENT_COLUMNS))
+
+    def close(self) -> None:
+        with self._files:
+            self._add_tracks(final=True)
+
+    def _add_tracks(self, final: bool) -> None:
+        self._tracks.append("".join(_mot_lines(*frame) for frame in self._smoother.settled(final)))
 
 
 def write_totals(folder: Path, totals: Mapping[tuple[datetime | int, Tally], int]) -> None:

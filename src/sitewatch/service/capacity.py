@@ -2,9 +2,6 @@
 
 import itertools
 import multiprocessing
-import os
-import resource
-import sys
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
@@ -14,6 +11,7 @@ from threading import Barrier
 from time import perf_counter
 
 import numpy as np
+import psutil
 
 from sitewatch.analysis.pipeline import CameraPipeline
 from sitewatch.config.camera import CameraEntry, configure_camera
@@ -22,7 +20,7 @@ from sitewatch.core.frame import Frame
 from sitewatch.events.kinds import kinds_for
 from sitewatch.evidence.filming import Film
 from sitewatch.inference.pool import ModelChoice, ModelPool, use_threads
-from sitewatch.system.machine import usable_cores
+from sitewatch.system.machine import usable_cores, usable_memory
 from sitewatch.system.stopwatch import Stopwatch
 from sitewatch.video.decoding import Decoder
 from sitewatch.video.source import Source
@@ -49,7 +47,7 @@ class Cost:
 
     @property
     def cameras_in_memory(self) -> int:
-        return int((1 - SPARE) * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / self.memory)
+        return int((1 - SPARE) * usable_memory() / self.memory)
 
 
 def measure(source: Source, models: ModelChoice, fps: float, seconds: float) -> Cost:
@@ -73,26 +71,31 @@ def _measured(source: Source, choice: ModelChoice, fps: float, seconds: float, t
         _stages(source, models, fps, 1.0, shedding=False)  # Compiles the detector.
     finally:
         together.wait()
-    stages, shedding = (_stages(source, models, fps, seconds, each) for each in (False, True))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Cost(stages, sum(shedding.values()), peak)
+    stages, memory = _stages(source, models, fps, seconds, shedding=False)
+    shedding, _ = _stages(source, models, fps, seconds, shedding=True)
+    return Cost(stages, sum(shedding.values()), memory)
 
 
-def _stages(source: Source, models: ModelPool, fps: float, seconds: float, shedding: bool) -> dict[str, float]:
-    """Gives each stage's seconds of work for a second of video, as a worker with the default rules does it."""
+def _stages(
+    source: Source, models: ModelPool, fps: float, seconds: float, shedding: bool
+) -> tuple[dict[str, float], int]:
+    """Gives each stage's seconds of work for a second of video, with the default rules, and the most memory in use."""
     camera = configure_camera(source.name, CameraEntry(fps=fps), kinds_for(models.behaviours.behaviours), live=True)
     pipeline = CameraPipeline(camera, models, source.name)
     pipeline.warm_up()
     film = Film(fps)
     stopwatch = pipeline.stopwatch
+    process = psutil.Process()
+    memory = 0
     began = perf_counter()
     with closing(Decoder(source)) as decoder:
         for result in pipeline.run(_as_a_camera(decoder, fps, seconds, shedding, stopwatch)):
             if result.new_frame:
                 with stopwatch("evidence"):
                     film.add(result, result.earliest_unraised)
+                memory = max(memory, process.memory_info().rss)
     taken = stopwatch.seconds | {"the rest": perf_counter() - began - sum(stopwatch.seconds.values())}
-    return {stage: each / (result.scene.time + 1 / fps) for stage, each in taken.items()}
+    return {stage: each / (result.scene.time + 1 / fps) for stage, each in taken.items()}, memory
 
 
 def _as_a_camera(decoder: Decoder, fps: float, seconds: float, shedding: bool, stopwatch: Stopwatch) -> Iterator[Frame]:

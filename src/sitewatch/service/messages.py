@@ -1,8 +1,9 @@
 """What passes between the service and a camera's worker."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from sitewatch.config.camera import CameraConfig
 from sitewatch.config.site_file import Receiver
@@ -30,6 +31,15 @@ class WorkerConfig:
 
 
 @dataclass(frozen=True)
+class Alert:
+    """An event that the database has not taken, of which receivers must hear all the same."""
+
+    key: str
+    columns: Mapping[str, Any]
+    receivers: Sequence[str]
+
+
+@dataclass(frozen=True)
 class Status:
     state: State
     detail: str = ""
@@ -42,4 +52,5 @@ class Status:
     """Whether the detector was skipped on that frame, to catch up."""
     dropped: int = 0
     notes: tuple[str, ...] = ()
+    unstored: tuple[Alert, ...] = ()
     picture: bytes | None = field(default=None, repr=False)

@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from time import monotonic
 from typing import Any
 
 from sitewatch.analysis.result import FrameResult
@@ -19,7 +20,7 @@ from sitewatch.evidence.snapshots import Illustrator, people_of
 from sitewatch.evidence.spool import RecordedFrame, Spool
 from sitewatch.files.images import jpeg
 from sitewatch.service.database_writer import DatabaseWriter
-from sitewatch.service.messages import WorkerConfig
+from sitewatch.service.messages import Alert, WorkerConfig
 from sitewatch.store import events
 from sitewatch.store.database import Store
 from sitewatch.store.evidence_files import EvidenceFiles, require_room
@@ -29,6 +30,8 @@ PROGRESS_SECONDS = 3.0
 """How often an open event's row is brought up to date."""
 BUSY_BACKLOG = 50
 """With this many writes waiting, an event gets no better picture and no early clip."""
+UNSTORED_SECONDS = 15.0
+"""Receivers are told directly of an event that the database has not taken in this time."""
 FINISH_SECONDS = 10.0
 """How long the last writes are waited for."""
 
@@ -57,6 +60,7 @@ class Recorder:
         self._film = Film(config.camera.fps)
         self._masks = config.camera.masks
         self._open: dict[int, _OpenEvent] = {}
+        self._unstored: dict[str, tuple[float, Mapping[str, Any]]] = {}
         self._scene = Scene(0.0, (1, 1))
 
     @property
@@ -82,9 +86,21 @@ class Recorder:
             record.over = event in result.ended
             if is_new or (event in peaking and self._writer.backlog < BUSY_BACKLOG):
                 snapshot = self._snapshot(result, camera, event)
-                self._writer.submit(partial(self._save, record.key, self._journalled(record), snapshot))
+                columns = self._journalled(record)
+                if is_new:
+                    self._unstored[record.key] = monotonic() + UNSTORED_SECONDS, columns
+                self._writer.submit(partial(self._save, record.key, columns, snapshot))
         for record in list(self._open.values()):
             self._advance(record, result.scene.time)
+
+    def take_overdue(self) -> tuple[Alert, ...]:
+        """Gives each event once that has waited too long for the database."""
+        overdue = {key: columns for key, (due, columns) in list(self._unstored.items()) if due < monotonic()}
+        for key in overdue:
+            self._unstored.pop(key, None)
+        return tuple(
+            Alert(key, columns, self._config.receivers_of(columns["kind"])) for key, columns in overdue.items()
+        )
 
     def marked(self, result: FrameResult, camera: CameraConfig, shown: Sequence[Event]) -> bytes:
         """Gives a result's frame as a JPEG, with the overlay and the time."""
@@ -151,6 +167,7 @@ class Recorder:
 
     def _save(self, key: str, columns: Mapping[str, Any], snapshot: Snapshot | None = None, cut: bool = False) -> None:
         row = events.record(self._store, key, columns, self._config.receivers_of(columns["kind"]))
+        self._unstored.pop(key, None)
         if snapshot:
             EvidenceFiles(self._store, row).add_snapshot(masked_snapshot(self._store, row.camera, snapshot))
         if cut:

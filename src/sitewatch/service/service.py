@@ -4,8 +4,11 @@ import hashlib
 import logging
 import shutil
 import threading
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from typing import Self
 from urllib.parse import urlsplit
@@ -26,10 +29,11 @@ from sitewatch.inference.pool import ModelChoice
 from sitewatch.service.database_writer import DatabaseWriter
 from sitewatch.service.handle import Launch, ProcessHandle
 from sitewatch.service.housekeeping import Housekeeping
-from sitewatch.service.messages import WorkerConfig
+from sitewatch.service.messages import Alert, Status, WorkerConfig
 from sitewatch.service.metrics import Metrics
 from sitewatch.service.notify.notifier import Notifier
 from sitewatch.service.notify.senders import sender_for
+from sitewatch.service.recorder import UNSTORED_SECONDS
 from sitewatch.service.supervisor import Supervisor
 from sitewatch.store import cameras, events, outbox
 from sitewatch.store.database import Store
@@ -74,11 +78,15 @@ class Service:
         self._metrics = Metrics()
         self._database_writer = DatabaseWriter()
         self._stopping = threading.Event()
-        told = [receiver.queue for receiver in self._receivers.values() if receiver.wants(None, DISK_KIND)]
+        self._told_of_disk = [
+            receiver.queue for receiver in self._receivers.values() if receiver.wants(None, DISK_KIND)
+        ]
         # The demo has no business applying its retention to a real site's store.
         only_camera = "demo" if site.path == assets.DEMO_SITE else None
-        self._housekeeping = Housekeeping(store, site.file.retention, told, only_camera)
+        self._housekeeping = Housekeeping(store, site.file.retention, self._told_of_disk, only_camera)
         self._chore_problem: str | None = None
+        self._failing_since: datetime | None = None
+        self._told_of_failure = False
 
     @contextmanager
     def running(self) -> Iterator[Self]:
@@ -152,7 +160,7 @@ class Service:
             _LOG.warning("%s has the source that %s had, so it takes over that camera's drawings", name, old_name)
         for name, source in self.sources.items():
             config = WorkerConfig(
-                source=source,
+                source=replace(source, certificates=self.store.folder.absolute() / "certificates"),
                 camera=self._camera(name, rows[name].id),
                 models=self._models,
                 receivers=self._receivers,
@@ -162,8 +170,31 @@ class Service:
             )
             launch = self._cluster or ProcessHandle
             self.supervisors[rows[name].id] = Supervisor(
-                rows[name], config, self.store, self._database_writer, self._metrics.observe, launch
+                rows[name], config, self.store, self._database_writer, self._observe, launch
             )
+
+    def _observe(self, camera: str, status: Status) -> None:
+        self._metrics.observe(camera, status)
+        for alert in status.unstored:
+            self._send_directly(alert)
+
+    def _send_directly(self, alert: Alert) -> None:
+        for notifier in self._notifiers:
+            if notifier.queue in alert.receivers:
+                notifier.send_unstored(alert)
+
+    def _note_store_failure(self, problem: str | None) -> None:
+        """Tells receivers once that the store keeps failing. The cause may name hosts, so it is left out."""
+        if not problem:
+            self._failing_since = None
+            self._told_of_failure = False
+            return
+        self._failing_since = since = self._failing_since or now()
+        if not self._told_of_failure and (now() - since).total_seconds() > UNSTORED_SECONDS:
+            self._told_of_failure = True
+            reason = "The store cannot be written to, so the review page is not being kept up"
+            columns = {"camera": "", "kind": DISK_KIND, "start": since, "end": now(), "reason": reason, "open": True}
+            self._send_directly(Alert(uuid.uuid4().hex, columns, self._told_of_disk))
 
     def _do_chores(self) -> None:
         while not self._stopping.is_set():
@@ -178,6 +209,7 @@ class Service:
             if problem and problem != self._chore_problem:
                 _LOG.error(problem)
             self._chore_problem = problem
+            self._note_store_failure(problem)
             self._stopping.wait(CHORE_SECONDS)
 
     def _stop(self) -> None:

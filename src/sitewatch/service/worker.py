@@ -7,6 +7,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
+from dataclasses import replace
 from multiprocessing.connection import Connection
 
 from sitewatch.analysis.pipeline import CameraPipeline
@@ -68,7 +69,7 @@ class _Worker:
             for result in self._pipeline.run(self._items()):
                 self._recorder.add(result, self._pipeline.camera)
                 if result.new_frame or result.analysed:
-                    send(self._status(result))
+                    send(replace(self._status(result), unstored=self._recorder.take_overdue()))
 
     def _items(self) -> Iterator[Frame | Gap]:
         """Gives the capture's frames and gaps, and before each carries out the commands that have come."""
@@ -87,6 +88,8 @@ class _Worker:
         fault = result.fault.reason if result.fault else ""
         problem = self._recorder.problem
         notes = tuple(result.notes)
+        if not (result.new_frame or fault):
+            return Status("starting", "waiting for a keyframe", problem=problem, notes=notes)
         if not result.new_frame:
             return Status("offline", fault.removeprefix("offline: "), problem=problem, notes=notes)
         dropped = self._capture.dropped - self._reported_drops

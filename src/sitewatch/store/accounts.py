@@ -34,14 +34,14 @@ def names(store: Store) -> list[str]:
         return list(session.scalars(select(Account.name).order_by(Account.name)))
 
 
-def add(store: Store, name: str, password: str) -> None:
+def add(store: Store, name: str, password: str, must_change: bool = False) -> None:
     name = canonical(name)
     if not (0 < len(name) <= LONGEST_NAME and name.isprintable()):
         raise SettingsError(f"a name is 1 to {LONGEST_NAME} printable characters")
     with store.session() as session:
         if session.get(Account, name):
             raise SettingsError(f"there is already an account called {name}")
-        session.add(Account(name=name, password_hash=_hashed(password)))
+        session.add(Account(name=name, password_hash=_hashed(password), must_change_password=must_change))
 
 
 def set_password(store: Store, name: str, password: str) -> None:
@@ -49,7 +49,13 @@ def set_password(store: Store, name: str, password: str) -> None:
     with store.session() as session:
         account = _existing(session, name)
         account.password_hash = _hashed(password)
+        account.must_change_password = False
         session.execute(delete(Credential).filter_by(account=account.name))
+
+
+def must_change_password(store: Store, name: str) -> bool:
+    with store.session() as session:
+        return bool((account := session.get(Account, name)) and account.must_change_password)
 
 
 def remove(store: Store, name: str) -> None:

@@ -1,6 +1,6 @@
 """Converts between the pipeline's events, the store's rows, and the form that the API, receivers and exports give."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
@@ -68,3 +68,12 @@ else:
 
 def public_event(row: StoredEvent) -> PublicEvent:
     return PublicEvent.model_validate(row.details | {name: getattr(row, name) for name in _CommonFields.model_fields})
+
+
+def unstored_event(columns: Mapping[str, Any]) -> PublicEvent:
+    """Gives an event that has no row yet, with the id 0."""
+    blank = dict.fromkeys(_CommonFields.model_fields) | dict.fromkeys(("rule", "rule_id", "note"), "")
+    blank |= {"id": 0, "severity": "high", "track_ids": [], "models": {}, "verdict": "unreviewed"}
+    return PublicEvent.model_validate(
+        {**blank, "silenced": False, "held": False, **columns, **columns.get("details", {})}
+    )

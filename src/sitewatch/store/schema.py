@@ -186,6 +186,8 @@ class Account(Table):
 
     name: Mapped[str] = mapped_column(primary_key=True)
     password_hash: Mapped[str]
+    must_change_password: Mapped[bool] = mapped_column(default=False)
+    """Its password has been printed where it may be kept, as in the system's journal."""
 
 
 class Credential(Table):

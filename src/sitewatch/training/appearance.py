@@ -18,7 +18,7 @@ from sitewatch.inference.card import ModelCard, ModelInput
 from sitewatch.inference.torch_weights import write_network
 from sitewatch.networks.devices import as_input, autocast
 from sitewatch.networks.embedder import HEIGHT, WIDTH, Embedder
-from sitewatch.training.corpus import held_out
+from sitewatch.training.holdout import held_out
 from sitewatch.training.recipe import AppearanceRecipe, credits
 from sitewatch.training.run import BEST_FILE
 from sitewatch.training.trainer import scheduler_for

@@ -1,6 +1,5 @@
 """Several data sets as one list of examples in the model's own classes."""
 
-import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -16,6 +15,7 @@ from sitewatch.core.sample import UNLABELLED, Sample
 from sitewatch.files.images import read_image
 from sitewatch.inference.behaviours import large_enough
 from sitewatch.inference.people import PeopleModel, load_people
+from sitewatch.training.holdout import set_aside
 from sitewatch.training.model_labels import TRUSTED_SCORE
 from sitewatch.training.recipe import DataSource, Recipe
 
@@ -65,7 +65,8 @@ def read_corpus(recipe: Recipe) -> Corpus:
     train = [example for source in recipe.train for example in _read_source(source, recipe, "train")]
     val = [example for source in recipe.val for example in _read_source(source, recipe, "val")]
     if not recipe.val:
-        for_validation = [not each.model_labelled and held_out(each.image, recipe.holdout) for each in train]
+        aside = set_aside((each.image for each in train if not each.model_labelled), recipe.holdout)
+        for_validation = [each.image in aside for each in train]
         val = list(compress(train, for_validation))
         train = [example for example, held in zip(train, for_validation, strict=True) if not held]
     if not train or not val:
@@ -82,11 +83,6 @@ def _balanced(examples: list[Example]) -> list[Example]:
     amounts = np.array([example.weight for example in examples]) @ present
     factors = (present * np.sqrt(amounts.max() / np.maximum(amounts, 1e-9))).max(1).clip(min=1)
     return [replace(each, weight=each.weight * factor) for each, factor in zip(examples, factors, strict=True)]
-
-
-def held_out(image: Path, share: float) -> bool:
-    """Decides by a picture's name, so new data moves none across, and Roboflow's `.rf.` copies of one stay together."""
-    return zlib.crc32(image.stem.partition(".rf.")[0].encode(errors="replace")) < share * 2**32
 
 
 def _read_source(source: DataSource, recipe: Recipe, split: str) -> list[Example]:

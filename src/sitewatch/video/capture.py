@@ -29,6 +29,12 @@ CLOCK_DRIFT = 0.002
 STEADY_FRAMES = 50
 GREATEST_BACKLOG = 10.0
 """Seconds. A stream that falls further behind is opened again, which drops what it has queued."""
+KEYFRAME_SECONDS = 120.0
+"""A source that sends video is not offline while it may still be about to send its first keyframe."""
+STALL_SECONDS = 1.0
+"""A stream that comes in segments goes on from where it is after a longer stall, and does not catch up."""
+POLL_FPS = 5.0
+"""How often a URL that gives one picture is asked, if no rate is given."""
 
 
 class Capture:
@@ -46,6 +52,8 @@ class Capture:
         self._arrived = threading.Condition()
         self._closed = threading.Event()
         self._error: Exception | None = None
+        self._undecoded: tuple[Decoder, float] | None = None
+        """The connection that has given no frame yet, and when it was made."""
         self._began = monotonic()
         self._count = 0
         self._latest = -1.0
@@ -73,7 +81,7 @@ class Capture:
                     yield replace(frame, wall_clock=self.utc(frame.time), late=late)
             elif self.fault or self.now - last_frame >= SILENT_SECONDS:
                 last_item = self.now
-                yield Gap(last_item, self.utc(last_item), self.fault or "it sends nothing")
+                yield Gap(last_item, self.utc(last_item), self._cause_of_gap())
 
     def take(self, timeout: float) -> Frame | None:
         with self._arrived:
@@ -87,39 +95,53 @@ class Capture:
         self._closed.set()
         self._thread.join(timeout=1)  # A silent camera holds it until the read times out.
 
+    def _cause_of_gap(self) -> str | None:
+        if undecoded := self._undecoded:
+            decoder, since = undecoded
+            if monotonic() - decoder.last_packet_at < SILENT_SECONDS:
+                return None if self.now - since < KEYFRAME_SECONDS else "it sends no keyframe"
+        return self.fault or "it sends nothing"
+
     def _run(self, opened: Decoder | None) -> None:
         wait = 0.0
         while not self._closed.wait(wait):
             count = self._count
             replay = False
+            asked_at = self.now
             try:
                 with closing(opened or Decoder(self._source)) as decoder:
                     replay = self._source.kind == "file" or bool(decoder.duration)
-                    self._play(decoder, replay)
+                    self._undecoded = decoder, self.now
+                    self._play(decoder, paced=replay or decoder.comes_in_segments)
                 cause = "the stream ended"
             except InputError as error:
                 cause = str(error).removeprefix(f"{self._source.shown}: ")
             except Exception as error:
                 self._error = error
                 return
-            opened = None
+            opened = self._undecoded = None
             played = self._count > count
-            if played and replay:
+            if self._count == count + 1 and not replay:  # The URL gives one picture each time it is asked.
+                wait = max(0.0, asked_at + (self._period or 1 / (self._source.fps or POLL_FPS)) - self.now)
+            elif played and replay:
                 wait = 0.05
             else:
                 self.fault = "the stream ended" if played else cause
                 wait = FIRST_RETRY if played else min(max(2 * wait, FIRST_RETRY), LONGEST_RETRY)
 
-    def _play(self, decoder: Decoder, replay: bool) -> None:
-        """Frames keep the stream's own spacing, which the network's jitter does not disturb."""
+    def _play(self, decoder: Decoder, paced: bool) -> None:
+        """Frames keep the stream's own spacing, which the network's jitter does not disturb.
+
+        With `paced`, each waits for its time, since a recording or a segment can be read faster than it was taken.
+        """
         offset = None
         before = 0.0
         delays: deque[float] = deque(maxlen=STEADY_FRAMES)
         for frame in decoder.frames():
             delay = self.now - frame.time
-            if offset is None:
+            if offset is None or (decoder.comes_in_segments and delay - offset > STALL_SECONDS):
                 offset = delay
-            elif replay:
+            elif paced:
                 self._closed.wait(offset - delay)
             else:
                 offset = min(offset + CLOCK_DRIFT * (frame.time - before), delay)
@@ -130,7 +152,7 @@ class Capture:
             if self._closed.is_set() or delay - offset > GREATEST_BACKLOG:
                 return
             before = frame.time
-            self.fault = None
+            self.fault = self._undecoded = None
             self._offer(
                 replace(frame, index=self._count, time=round(max(frame.time + offset, self._latest + 0.001), 6))
             )

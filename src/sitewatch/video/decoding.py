@@ -1,10 +1,11 @@
 """One open file, stream or webcam as upright frames with true times."""
 
+import math
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from time import monotonic
@@ -20,15 +21,21 @@ from sitewatch.core.errors import InputError
 from sitewatch.core.frame import Frame
 from sitewatch.core.letterbox import resize
 from sitewatch.core.timecode import timecode
+from sitewatch.video.certificates import tls_options
+from sitewatch.video.file_names import start_in_name
 from sitewatch.video.source import DEFAULT_FPS, Source
 from sitewatch.video.timing import LOOKAHEAD, FrameClock
 
 NETWORK_TIMEOUT = 10.0
 """Seconds to open a stream. Half of it in silence, once open, means that the stream is lost."""
+SEGMENT_TIMEOUT = 30.0
+"""An HLS stream is silent between its segments."""
 MAX_PIXELS = 8192 * 8192
 MAX_STRETCH = 4
 MISSING_SECONDS = 0.5
 """A file that ends this long before its header says was cut off."""
+UNSET_CLOCK_YEAR = 1980
+"""A date up to this year comes from a clock that was never set."""
 _TEXT_FORMATS = {"tty", "bin", "xbin", "idf", "adf"}
 """FFmpeg would play these, as pictures of their text."""
 _UNSTAMPED_FORMATS = {"mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc"}
@@ -67,10 +74,17 @@ class Decoder:
         self.duration: float | None = container.duration / av.time_base if container.duration else None
         if container.format.name == "avi" and stream.frames and stream.time_base:
             self.duration = float(stream.frames * stream.time_base)  # FFmpeg shortens its own figure to fit the file.
+        if source.live and container.format.name == "image2":
+            self.duration = None
         self._live = source.live and not self.duration
-        self.recorded: datetime | None = None
-        with suppress(KeyError, ValueError):
-            self.recorded = datetime.fromisoformat(container.metadata["creation_time"])
+        self.comes_in_segments = container.format.name in ("hls", "dash")
+        self.last_packet_at = -math.inf
+        """By `monotonic`."""
+        self.size: Size = stream.width, stream.height
+        self.recorded = _stated_start(container)
+        """When it began. With no time zone, it is the recorder's local time."""
+        if source.kind == "file":
+            self.recorded = self.recorded or start_in_name(Path(source.address))
 
     def close(self) -> None:
         self._container.close()
@@ -136,6 +150,7 @@ class Decoder:
                     reach = max(reach, float((stamp + (packet.duration or 0)) * packet.time_base))
                 if packet.stream_index != self._stream.index and packet.size:
                     continue
+                self.last_packet_at = monotonic()
                 try:
                     for frame in codec.decode(packet) if packet.size else ():
                         yield frame, reach
@@ -163,6 +178,17 @@ def _grey(frame: av.VideoFrame, turns: int, size: Size) -> np.ndarray:
     return cv2.addWeighted(grey, 255 / 219, grey, 0, -16 * 255 / 219)  # Video runs from 16 to 235.
 
 
+def _stated_start(container: InputContainer) -> datetime | None:
+    if container.format.name == "dhav" and container.start_time:  # Its timestamps are the recorder's own clock.
+        return datetime.fromtimestamp(container.start_time / av.time_base, UTC).replace(tzinfo=None)
+    for key in ("creation_time", "date"):
+        with suppress(KeyError, ValueError):
+            start = datetime.fromisoformat(text := container.metadata[key])
+            if ":" in text and start.year > UNSET_CLOCK_YEAR:
+                return start
+    return None
+
+
 def _open(source: Source) -> InputContainer:
     deadline = monotonic() + NETWORK_TIMEOUT
     try:
@@ -174,8 +200,8 @@ def _open(source: Source) -> InputContainer:
             )
             return av.open(device[0], "r", device[1], {} if sys.platform == "linux" else {"framerate": "30"})
         if source.kind == "stream":
-            options = {"rtsp_flags": "prefer_tcp", "analyzeduration": "500000"}
-            timeout = NETWORK_TIMEOUT, NETWORK_TIMEOUT / 2
+            options = {"rtsp_flags": "prefer_tcp", "analyzeduration": "500000"} | tls_options(source, NETWORK_TIMEOUT)
+            timeout = NETWORK_TIMEOUT, SEGMENT_TIMEOUT if ".m3u8" in source.address else NETWORK_TIMEOUT / 2
             return av.open(source.address, "r", options=options, timeout=timeout, metadata_errors="replace")
         if Path(source.address).is_file() and not Path(source.address).stat().st_size:
             raise InputError(f"{source.shown}: the file is empty")

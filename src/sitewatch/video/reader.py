@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import takewhile
 from typing import Self
 
@@ -16,6 +16,7 @@ from sitewatch.files.images import read_image, read_size
 from sitewatch.system.prefetch import Prefetcher
 from sitewatch.video.capture import Capture
 from sitewatch.video.decoding import MAX_PIXELS, Decoder
+from sitewatch.video.recordings import in_zone
 from sitewatch.video.source import DEFAULT_FPS, Source
 
 QUEUE_FRAMES = 4
@@ -31,22 +32,22 @@ class Reader:
         self,
         source: Source,
         stop: threading.Event | None = None,
-        recorded: datetime | None = None,
+        timezone: tzinfo | None = None,
         seconds: float | None = None,
     ) -> None:
-        """`recorded` replaces the start that a recording states. With `seconds`, only that much is read."""
+        """`timezone` is that of the recorder's clock. With `seconds`, only that much is read."""
         self.source = source
         self._seconds = seconds
         self._stop = stop or threading.Event()
         self._capture: Capture | None = None
         self.duration: float | None = len(source.pictures) / (source.fps or DEFAULT_FPS)
-        self.recorded = recorded
+        self.recorded = source.recorded
         """When the first frame was taken, if that is known."""
         frames = self._pictures()
         if source.kind != "pictures":
             decoder = Decoder(source)
             self.duration = decoder.duration
-            self.recorded = recorded or decoder.recorded
+            self.recorded = source.recorded or in_zone(decoder.recorded, timezone)
             frames = self._decoded(decoder)
             if source.live and not decoder.duration:
                 self._capture = Capture(source, depth=QUEUE_FRAMES, opened=decoder)

@@ -4,18 +4,20 @@ import glob
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
 from sitewatch.core.errors import InputError
 from sitewatch.files.images import IMAGE_SUFFIXES, files_under
+from sitewatch.video.file_names import camera_in_name
+from sitewatch.video.urls import SCHEME, check_password, without_secrets
 
 VIDEO_SUFFIXES = frozenset(
     ".264 .265 .3gp .asf .avi .dav .flv .gif .h264 .h265 .hevc .m2ts .m4v .mjpeg .mjpg .mkv .mov .mp4 .mpeg "  # noqa: SIM905
     ".mpg .mts .mxf .ogv .ts .webm .wmv .y4m".split()
 )
 DEFAULT_FPS = 25.0
-_URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+:[/\\]+")
 _MALFORMED_URL = re.compile(r"[^/]*/*[^/]+:.+@")
 _NUMBERED = re.compile(r"%\d*d")
 
@@ -30,7 +32,13 @@ class Source:
     address: str = field(repr=False)
     pictures: tuple[Path, ...] = field(default=(), repr=False)
     fps: float | None = None
-    """The rate that the user gave, for pictures and for a file that has no timestamps."""
+    """The rate that the user gave, for pictures, a file that has no timestamps, or a URL that gives one picture."""
+    recorded: datetime | None = None
+    """When it began, if that is known from more than the file itself."""
+    camera: str = ""
+    """The camera that it is from, if that is not its `name`."""
+    certificates: Path | None = None
+    """The folder in which its TLS certificate is kept, if not the user's own."""
 
     @property
     def live(self) -> bool:
@@ -48,9 +56,10 @@ def find_sources(
     path = Path(given)
     if webcam := re.fullmatch(r"/dev/video(\d+)", text) or (not _exists(path) and re.fullmatch(r"(\d+)", text)):
         return [Source("webcam", f"webcam-{webcam[1]}", f"webcam {webcam[1]}", webcam[1])]
-    if _URL.match(text.strip()) and not _exists(path):
+    if SCHEME.match(text.strip()) and not _exists(path):
+        check_password(text.strip())
         shown = without_secrets(text.strip())
-        return [Source("stream", re.sub(r"[^\w.]+", "-", _URL.sub("", shown)).strip("-.")[:80], shown, text.strip())]
+        return [Source("stream", re.sub(r"[^\w.]+", "-", SCHEME.sub("", shown)).strip("-.")[:80], shown, text.strip())]
     if _exists(path) and path.is_dir():
         files = [
             file
@@ -78,20 +87,6 @@ def find_sources(
     raise InputError(f"{without_secrets(text) if _MALFORMED_URL.match(text) else text}: no such file or folder")
 
 
-def without_secrets(url: str) -> str:
-    """Keeps a URL's scheme, host and path. A password may hold any character, so all before the last `@` goes.
-
-    Some cameras take it in the query, or as `password=` in the path, and those go too.
-    """
-    scheme = match[0] if (match := _URL.match(url)) else ""
-    rest = url[len(scheme) :]
-    if re.match(r"[^@]*[?&;/_]\w+=[^@]*@", rest):  # That `@` may be in a later password, so nothing is safe.
-        return scheme + "***"
-    host, slash, path = rest.rpartition("@")[2].partition("/")
-    host = re.sub(r":(?!\d+$)[^\]]*$", "", host.partition("?")[0])
-    return scheme + host + slash + re.split(r"[?#;]|[^/?]*=", path)[0]
-
-
 def _exists(path: Path) -> bool:
     try:
         return path.exists()
@@ -100,7 +95,7 @@ def _exists(path: Path) -> bool:
 
 
 def _file(path: Path, fps: float | None) -> Source:
-    return Source("file", path.stem, str(path), str(path.absolute()), fps=fps)
+    return Source("file", path.stem, str(path), str(path.absolute()), fps=fps, camera=camera_in_name(path))
 
 
 def _sequence(folder: Path, pictures: list[Path], fps: float | None) -> Source:

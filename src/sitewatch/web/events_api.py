@@ -13,8 +13,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.background import BackgroundTask
 
 from sitewatch import assets
+from sitewatch.evidence.blur import HeadFinder
 from sitewatch.evidence.export import export_events
 from sitewatch.evidence.training_set import export_dataset
+from sitewatch.inference.pool import ModelChoice, ModelPool
 from sitewatch.store import events, log
 from sitewatch.store.events import Verdict
 from sitewatch.store.evidence_files import EvidenceFiles
@@ -109,7 +111,8 @@ def export(
     chosen = [stored_event(visit, event_id) for event_id in dict.fromkeys(ids)]
 
     def write(out: IO[bytes]) -> None:
-        digest = export_events(visit.store, chosen, visit.account, blur, out)
+        choice = ModelChoice(visit.service.site.models.people, second_look=False)
+        digest = export_events(visit.store, chosen, visit.account, HeadFinder(ModelPool(choice)) if blur else None, out)
         for event in chosen:
             log.write(visit.store, visit.account, "export", event.id, f"{'blurred, ' * blur}manifest {digest}")
 

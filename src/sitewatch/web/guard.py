@@ -55,10 +55,14 @@ class Guard:
         if path in _OPEN:
             return None
 
+        store = self._service.store
         scheme, _, token = headers.get("authorization", "").partition(" ")
         secret = token.strip() if scheme.lower() == "bearer" else request.cookies.get(cookie_name(request))
         try:
-            request.state.account = secret and accounts.holder(self._service.store, secret)
+            request.state.account = secret and accounts.holder(store, secret)
+            is_page = not path.startswith((*_FOR_PROGRAMS, "/account", "/logout"))
+            if is_page and request.state.account and accounts.must_change_password(store, request.state.account):
+                return RedirectResponse("/account", 303)
         except StoreError:
             return _refused(503, "the database cannot be used")
         if request.state.account:

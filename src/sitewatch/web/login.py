@@ -69,7 +69,7 @@ def log_out(visit: Visit) -> Response:
 
 @router.get("/account")
 def account_page(visit: Visit, changed: bool = False) -> Response:
-    return render(visit, "account", changed=changed)
+    return render(visit, "account", changed=changed, first=accounts.must_change_password(visit.store, visit.account))
 
 
 @router.post("/account")
@@ -77,6 +77,8 @@ def change_password(visit: Visit, old: Typed = "", new: Typed = "", again: Typed
     refusal = visit.request.app.state.attempts.refusal(visit, visit.account, old)
     if not refusal and new != again:
         refusal = "The two new passwords differ."
+    if not refusal and new == old:
+        refusal = "The new password is the same as the present one."
     if not refusal:
         refusal = f"A password needs at least {accounts.LEAST_PASSWORD} characters."
         with suppress(SettingsError):

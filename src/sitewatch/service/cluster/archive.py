@@ -10,7 +10,7 @@ import threading
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -18,23 +18,37 @@ from pathlib import Path
 import ray
 from filelock import FileLock, Timeout
 
-from sitewatch.config.camera import CameraConfig
 from sitewatch.core.errors import SettingsError, SitewatchError
 from sitewatch.core.progress import Progress, Report
 from sitewatch.files.atomic import write_whole
 from sitewatch.inference.pool import ModelChoice, ModelPool, use_threads
-from sitewatch.runs.batch import Outcome, WatchOptions, watch_one
+from sitewatch.runs.batch import Job, Outcome, WatchOptions, watch_one
 from sitewatch.runs.folders import ResultFolders
 from sitewatch.service.cluster.connection import SharedFolder, needs, shared_folder
-from sitewatch.video.source import Source
+from sitewatch.video.recordings import Recording
 
 ATTEMPTS = ".attempts"
 FINGERPRINT_FILE = ".job"
 RETRIES = 3
 
 
+@dataclass(frozen=True)
+class _Claim:
+    """The folders that a recording's results are to go into, and the fingerprint that says that they are done."""
+
+    recording: Recording
+    folders: list[Path]
+    mark: str
+
+    def release(self) -> None:
+        """Removes those that are still empty."""
+        for folder in self.folders:
+            with suppress(OSError):
+                folder.rmdir()
+
+
 def watch_spread(
-    sources: Sequence[tuple[Source, CameraConfig]],
+    jobs: Sequence[Job],
     models: ModelPool,
     options: WatchOptions,
     out: Path,
@@ -42,30 +56,28 @@ def watch_spread(
     report: Report,
 ) -> Iterator[Outcome]:
     """Leaves out the recordings that an earlier run finished with the same settings."""
-    if live := [source.shown for source, _ in sources if source.live]:
+    if live := [job.recording[0].shown for job in jobs if job.live]:
         raise SettingsError(f"{live[0]} is live; to spread cameras over a cluster, use 'sitewatch serve --cluster'")
     folders = ResultFolders(out, lambda note: report(Progress("", 0, 0, note)))
     task = ray.remote(_attempt).options(max_retries=RETRIES, **needs(1, models.choice))
     with ExitStack() as cleaning:
         shared = cleaning.enter_context(shared_folder(_attempts_folder(out, cleaning)))
-        waiting: dict[ray.ObjectRef, tuple[Source, Path, str]] = {}
+        waiting: dict[ray.ObjectRef, _Claim] = {}
         cleaning.callback(_abandon, waiting)
-        for source, camera in sources:
-            mark = _fingerprint(source, camera, models, options)
-            folder = folders.claim(source.name, keeping=partial(_is_marked, mark))
-            if not _is_marked(mark, folder):
-                waiting[task.remote(source, camera, models.choice, options, shared)] = source, folder, mark
-        if done := len(sources) - len(waiting):
-            report(Progress("", 0, 0, f"{done} of {len(sources)} recordings were done already, and are kept"))
+        for job in jobs:
+            mark = _fingerprint(job, models, options)
+            claimed = [folders.claim(source.name, keeping=partial(_is_marked, mark)) for source in job.recording]
+            if not all(_is_marked(mark, folder) for folder in claimed):
+                waiting[task.remote(job, models.choice, options, shared)] = _Claim(job.recording, claimed, mark)
+        if done := len(jobs) - len(waiting):
+            report(Progress("", 0, 0, f"{done} of {len(jobs)} recordings were done already, and are kept"))
         while waiting and not stop.is_set():
             for finished in ray.wait(list(waiting), timeout=0.2)[0]:
-                yield _collected(finished, *waiting.pop(finished))
-            report(Progress("recordings", len(sources) - len(waiting), len(sources)))
+                yield from _collected(finished, waiting.pop(finished))
+            report(Progress("recordings", len(jobs) - len(waiting), len(jobs)))
 
 
-def _attempt(
-    source: Source, camera: CameraConfig, models: ModelChoice, options: WatchOptions, shared: SharedFolder
-) -> Outcome:
+def _attempt(job: Job, models: ModelChoice, options: WatchOptions, shared: SharedFolder) -> list[Outcome]:
     def own_folder(_: str) -> Path:
         (folder := shared.path.with_name(uuid.uuid4().hex)).mkdir()
         return folder
@@ -73,29 +85,34 @@ def _attempt(
     use_threads(1)
     try:
         shared.enter()
-        return watch_one(source, camera, ModelPool(models), options, own_folder)
+        return watch_one(job, ModelPool(models), options, own_folder)
     except SitewatchError as error:
-        return Outcome(f"{source.shown}: {error}")
+        return [Outcome(f"{job.recording[0].shown}: {error}")]
 
 
-def _collected(finished: ray.ObjectRef, source: Source, folder: Path, mark: str) -> Outcome:
-    folder.rmdir()
+def _collected(finished: ray.ObjectRef, claim: _Claim) -> Iterator[Outcome]:
+    claim.release()
     try:
-        outcome: Outcome = ray.get(finished)
+        outcomes: list[Outcome] = ray.get(finished)
     except ray.exceptions.RayError as error:
-        return Outcome(f"{source.shown}: no node could finish it ({type(error).__name__}); run the command again")
-    if not outcome.folder:
-        return outcome
-    if not outcome.fault:
-        write_whole(outcome.folder / FINGERPRINT_FILE, mark)
-    return replace(outcome, folder=outcome.folder.rename(folder))
+        cause = f"no node could finish it ({type(error).__name__}); run the command again"
+        outcomes = [Outcome(f"{claim.recording[0].shown}: {cause}")]
+    is_whole = not any(outcome.fault for outcome in outcomes)
+    for outcome in outcomes:
+        if outcome.source and outcome.folder:
+            folder = claim.folders[claim.recording.index(outcome.source)]
+            if is_whole:
+                write_whole(outcome.folder / FINGERPRINT_FILE, claim.mark)
+            if not folder.exists():  # Or a client put it in place, and was killed before it moved the others.
+                outcome.folder.rename(folder)
+            outcome = replace(outcome, folder=folder)
+        yield outcome
 
 
-def _abandon(waiting: dict[ray.ObjectRef, tuple[Source, Path, str]]) -> None:
-    for unfinished, (_, folder, _) in waiting.items():
+def _abandon(waiting: dict[ray.ObjectRef, _Claim]) -> None:
+    for unfinished, claim in waiting.items():
         ray.cancel(unfinished, force=True)
-        with suppress(OSError):
-            folder.rmdir()
+        claim.release()
 
 
 def _attempts_folder(out: Path, cleaning: ExitStack) -> Path:
@@ -109,10 +126,13 @@ def _attempts_folder(out: Path, cleaning: ExitStack) -> Path:
     return folder
 
 
-def _fingerprint(source: Source, camera: CameraConfig, models: ModelPool, options: WatchOptions) -> str:
-    files = [*(source.pictures or [Path(source.address)]), *filter(None, [camera.motion])]
+def _fingerprint(job: Job, models: ModelPool, options: WatchOptions) -> str:
+    recording, camera = job
+    files = [path for source in recording for path in source.pictures or [Path(source.address)]]
+    files += filter(None, [camera.motion])
     states = [(state.st_size, state.st_mtime_ns) for state in (path.stat() for path in files if path.exists())]
-    facts = version("sitewatch"), source.address, source.fps, states, camera, models.choice, models.hashes, options
+    sources = [(source.address, source.fps, source.recorded, source.camera) for source in recording]
+    facts = version("sitewatch"), sources, states, camera, models.choice, models.hashes, options
     return hashlib.sha256(repr(facts).encode(errors="replace")).hexdigest()
 
 

@@ -2,16 +2,18 @@
 
 import logging
 import threading
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from datetime import timedelta, tzinfo
 
 from sitewatch.core.errors import StoreError
 from sitewatch.evidence.late_masks import masked_jpeg, masks_missing_from
+from sitewatch.service.messages import Alert
 from sitewatch.service.notify.senders import DeliveryError, Message, Sender
 from sitewatch.store import log, outbox, retention
 from sitewatch.store.database import Store
 from sitewatch.store.evidence_files import EvidenceFiles
-from sitewatch.store.public import public_event
+from sitewatch.store.public import PublicEvent, public_event, unstored_event
 from sitewatch.store.schema import StoredEvent, now
 
 POLL_SECONDS = 0.5
@@ -36,6 +38,9 @@ class Notifier:
         self._page = page
         self._timezone = timezone
         self._in_flight: set[int] = set()
+        self._direct = ThreadPoolExecutor(1)
+        self._sent_directly: dict[str, Future[None]] = {}
+        """By the event's key, so that it is not sent again when the database has taken it."""
 
     def run(self, stopping: threading.Event) -> None:
         with suppress(StoreError):
@@ -49,11 +54,21 @@ class Notifier:
                     self._in_flight.add(due[0].id)
                     threading.Thread(target=self._attempt, args=[*due, stopping], daemon=True).start()
                     wait = 0
+        self._direct.shutdown(wait=False, cancel_futures=True)
+
+    def send_unstored(self, alert: Alert) -> None:
+        """Tries once, with no picture or link. If that fails, it is sent as usual once it is stored."""
+        event = unstored_event(alert.columns)
+        message = Message(event, *self._wording(event), None, None)
+        with suppress(RuntimeError):  # The service is stopping.
+            self._sent_directly[alert.key] = self._direct.submit(self._sender.send, message)
 
     def _attempt(self, event: StoredEvent, failures: int, stopping: threading.Event) -> None:
         failure = None
         try:
-            self._send(self._message(event), failures)
+            direct = self._sent_directly.pop(event.key, None)
+            if not direct or direct.exception():
+                self._send(self._message(event), failures)
         except (DeliveryError, StoreError) as error:
             failure = str(error)
         except Exception as error:  # Its text may quote the receiver's URL.
@@ -96,7 +111,12 @@ class Notifier:
             masks = masks_missing_from(self._store, event.camera, event.peak)
             with suppress(OSError):
                 picture = masked_jpeg(EvidenceFiles(self._store, event).picture.read_bytes(), masks)
+        link = self._page and f"{self._page}/events/{event.id}"
+        public = public_event(event)
+        return Message(public, *self._wording(public), link, picture)
+
+    def _wording(self, event: PublicEvent) -> tuple[str, str]:
         title = " ".join(f"{event.camera or 'Sitewatch'}: {event.kind}".split())  # One line, since it becomes a header.
         text = f"{event.reason}, at {event.start.astimezone(self._timezone):%Y-%m-%d %H:%M:%S %Z}."
         text += " Its severity is high." * (event.severity == "high")
-        return Message(public_event(event), title, text, self._page and f"{self._page}/events/{event.id}", picture)
+        return title, text
