@@ -14,7 +14,7 @@ from sitewatch.store.database import Store
 
 CLIPS = sorted((DATA / "everyday").glob("goods-*.mp4"))
 TRUE_CLIP = DATA / "clips/phone-background.mp4"
-THRESHOLDS = (0.08, 0.04, 0.02, 0.01)
+THRESHOLDS = (0.04, 0.02, 0.01)
 ENOUGH_FALSE_EVENTS = 20
 
 
@@ -28,9 +28,9 @@ def watched_at(threshold: float, out: Path) -> list[StoredRun]:
 def after_dismissing(dismissed: list[StoredRun], later: list[StoredRun], true: StoredRun) -> list[object]:
     with scratch() as folder, closing(Store.open(folder)) as store:
 
-        def raised(runs: list[StoredRun], kind: str | None = None) -> int:
+        def raised(runs: list[StoredRun]) -> int:
             """Imports them, and counts their events that are not silenced."""
-            unsilenced = search.Filter(kind=kind, silenced=False)
+            unsilenced = search.Filter(silenced=False)
             before = len(search.find(store, unsilenced, 1000))
             for run in runs:
                 Import(run, "shop").into(store)
@@ -39,7 +39,10 @@ def after_dismissing(dismissed: list[StoredRun], later: list[StoredRun], true: S
         count = raised(dismissed)
         for event in search.find(store, search.Filter(), count):
             events.review(store, event.id, "benchmark", {"verdict": "dismissed"})
-        return [count, sum(len(run.events) for run in later), raised(later), bool(raised([true], "phone"))]
+        after = raised(later)
+        # At so low a threshold the clip has false events too. The call is its strongest.
+        true.events = [max((event for event in true.events if event.kind == "phone"), key=lambda event: event.score)]
+        return [count, sum(len(run.events) for run in later), after, bool(raised([true]))]
 
 
 with scratch() as results:

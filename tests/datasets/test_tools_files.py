@@ -3,6 +3,7 @@
 import json
 import random
 import time
+import tracemalloc
 
 import pytest
 import yaml
@@ -169,8 +170,15 @@ def test_a_mutated_file_is_read_or_refused_with_a_message(tmp_path, name, text, 
         start = rng.randrange(len(text))
         (tmp_path / name).write_text(text[:start] + rng.choice(pieces) + text[start + rng.choice([0, 1, 1, 3, 20]) :])
         began = time.process_time()
+        tracemalloc.start()
         try:
-            read(tmp_path / name)
+            samples = getattr(read(tmp_path / name), "samples", [])
+            for sample in (sample for sample in samples if sample.image.exists()):
+                for x1, y1, x2, y2 in (label.box for label in sample.labels):
+                    assert (0 <= x1 < x2 <= sample.size[0], 0 <= y1 < y2 <= sample.size[1]) == (True, True), seed
         except SitewatchError as error:
             assert name in str(error) or str(tmp_path) in str(error), seed
-        assert time.process_time() - began < 10
+        finally:
+            peak = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+        assert (time.process_time() - began < 10, peak < 200e6) == (True, True), seed

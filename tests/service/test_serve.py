@@ -5,9 +5,11 @@ import json
 import os
 import signal
 import sqlite3
+import zipfile
 from contextlib import closing
 from datetime import datetime, timedelta
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -76,6 +78,44 @@ def test_an_rtsp_camera_is_watched_lost_reported_and_found_again(tmp_path, clip,
     assert "hunter2" not in said + service.output
     assert "Traceback" not in service.output
     assert not any(b"hunter2" in file.read_bytes() for file in (tmp_path / "sitewatch-data").rglob("*.*"))
+
+
+def test_no_output_shows_what_is_under_a_mask_once_it_is_saved(tmp_path):
+    """The mark is magenta, which nothing else in the picture or its overlay is."""
+
+    def pictures_in(content):
+        with av.open(io.BytesIO(content)) as file:
+            return [frame.to_ndarray(format="rgb24") for frame in file.decode(video=0)]
+
+    def shows_the_mark(content):
+        return any((np.abs(image - np.array([255, 0, 255])).max(2) < 40).sum() > 20 for image in pictures_in(content))
+
+    frames = [cv2.resize(image[100:436, 150:726], (384, 224)) for image in demo_frames(60)[::2]]
+    for image in frames:
+        image[190:, :60] = 255, 0, 255
+    yard = camera(write_video(tmp_path / "yard.mp4", frames, fps=5))
+    with Webhook() as hook, Service(tmp_path, {"cameras": {"yard": yard}, "notify": hook.url}) as service:
+        assert shows_the_mark(eventually(lambda: [one for each in hook.taken for one in each["pictures"]])[0])
+        mask = {"kind": "mask", "name": "window", "points": [[0, 0.8], [0.2, 0.8], [0.2, 1], [0, 1]]}
+        service.client.post("/api/cameras/1/drawings", json=mask).raise_for_status()
+        before = max(event["id"] for event in service.events())
+        event = eventually(lambda: [each for each in service.events() if each["id"] > before and each["clip_start"]])[0]
+        api = f"/api/events/{event['id']}"
+        paths = [f"{api}/{name}" for name in ("picture", "picture?plain=true", "thumbnail", "clip")]
+        outputs = [service.get(path).content for path in paths]
+        outputs.append(
+            eventually(lambda: (got := service.client.get("/api/cameras/1/picture")).is_success and got.content)
+        )
+        outputs += eventually(lambda: [one for each in hook.taken if each["id"] > before for one in each["pictures"]])[
+            :1
+        ]
+        service.stop()
+        (tmp_path / "site.yaml").write_text("cameras: {yard: {}}")  # So that its evidence now stays as it is.
+        service.start()
+        for blur in (False, True):
+            export = zipfile.ZipFile(io.BytesIO(service.get("/api/export", id=event["id"], blur=blur).content))
+            outputs += [export.read(name) for name in export.namelist() if name.endswith((".jpg", ".mp4"))]
+    assert [shows_the_mark(content) for content in outputs] == [False] * 12
 
 
 def test_a_recording_gives_the_same_events_through_watch_and_serve(tmp_path):

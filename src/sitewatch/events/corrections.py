@@ -8,9 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-UNLIKE = 0.7
-ALIKE = 0.85
-"""Between these two cosines of the verifier's vectors, a dismissal's hold on an event grows from none to full."""
+UNLIKE = 0.85
+ALIKE = 0.95
+"""Between these two cosines of the verifier's vectors, a dismissal's hold on an event grows from none to full.
+
+The first is usual for any two events in one room, and the second for an event and the one that is most like it.
+"""
 ODDS_FACTOR = 3.0
 """A full look-alike must have this many times the odds of the event that was dismissed."""
 MIN_VERDICTS = 3

@@ -17,7 +17,7 @@ from sitewatch.store.database import DATABASE_FILE, Store
 from sitewatch.store.evidence_files import EvidenceFiles
 from sitewatch.store.schema import StoredEvent, Table
 
-_FOLDERS = ("evidence", "motion", "spool")
+_FOLDERS = ("certificates", "evidence", "motion", "spool")
 
 
 def back_up(store: Store, out: Path) -> None:
