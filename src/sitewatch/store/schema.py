@@ -5,7 +5,18 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sqlalchemy import JSON, BigInteger, Dialect, ForeignKey, Index, LargeBinary, Text, TypeDecorator, UniqueConstraint
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    LargeBinary,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+)
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -50,7 +61,14 @@ class Vector(TypeDecorator[np.ndarray]):
 
 
 class Table(DeclarativeBase):
-    type_annotation_map = {datetime: UtcTime, np.ndarray: Vector, str: Text, list[Any]: JSON, dict[str, Any]: JSON}
+    type_annotation_map = {
+        datetime: UtcTime,
+        float: Double,
+        np.ndarray: Vector,
+        str: Text,
+        list[Any]: JSON,
+        dict[str, Any]: JSON,
+    }
 
 
 class StoredEvent(Table):
