@@ -128,7 +128,7 @@ def test_bad_sources_get_a_line_each_and_the_rest_still_run(cli, tmp_path, stree
     ran = cli("watch", "empty.mp4", "absent.mp4", "cut.mp4", street_clip, *site, *QUICK)
     assert ran.status == 1
     assert sorted(line.split(": ")[1] for line in ran.err.splitlines()) == ["absent.mp4", "cut.mp4", "empty.mp4"]
-    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["cut", "street"]
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["cut", "index.html", "street"]
     assert events_in(tmp_path / "out/cut") != []
     assert "cut off at 0:0" in (tmp_path / "out/cut/report.html").read_text()
 

@@ -63,8 +63,8 @@ def test_an_archive_gives_what_one_process_gives_through_a_stop_and_a_lost_node(
     assert (kept / "tracks.txt").stat().st_mtime_ns == written
 
     assert cli(*arguments, "--out", "alone").status == 0
-    assert sorted(folder.name for folder in out.iterdir()) == ["dock", "gate", "gate-2", "yard"]
-    for folder in out.iterdir():
+    assert sorted(folder.name for folder in out.iterdir()) == ["dock", "gate", "gate-2", "index.html", "yard"]
+    for folder in out.glob("*/"):
         assert events_in(folder) != []
         for name in SAME_FILES:
             assert (folder / name).read_bytes() == (tmp_path / "alone" / folder.name / name).read_bytes()

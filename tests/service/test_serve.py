@@ -7,7 +7,7 @@ import signal
 import sqlite3
 import zipfile
 from contextlib import closing
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import av
 import cv2
@@ -225,10 +225,13 @@ def test_alerts_go_out_while_the_database_is_locked_and_are_not_sent_again(tmp_p
             other.execute("BEGIN IMMEDIATE")
             eventually(lambda: {"yard: zone", "Sitewatch: disk"} <= {each["title"] for each in hook.unlinked})
             assert service.client.get("/healthz").status_code == 503
-        direct = next(each["message"] for each in hook.unlinked if each["title"] == "yard: zone")
-        stored = eventually(lambda: [each for each in service.events() if direct.startswith(each["reason"] + ",")])
-        eventually(lambda: max(each["id"] for each in hook.taken) > stored[0]["id"] + 4)
-    assert not any(each["message"].startswith(direct) for each in hook.taken)
+        unlocked = datetime.now(UTC).isoformat()
+        last = eventually(lambda: service.events(kind="zone", since=unlocked))[0]["id"]
+        eventually(lambda: last in [each["id"] for each in hook.taken])
+        eventually(lambda: not service.metric("sitewatch_notifications_waiting"))
+        stored = [event for event in service.events(kind="zone") if event["id"] <= last]
+    told = [each for each in hook.unlinked + hook.taken if each["title"] == "yard: zone" and each.get("id", 0) <= last]
+    assert len(told) == len(stored)
 
 
 def test_motion_is_measured_at_one_frame_a_second_and_what_was_learned_survives_a_restart(tmp_path):

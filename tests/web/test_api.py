@@ -93,6 +93,16 @@ def test_logging_in_and_out_and_too_many_guesses(stranger):
     assert HOSTILE not in log_in("guess", name=HOSTILE).text
 
 
+def test_a_printed_first_password_opens_no_page_until_it_is_changed(stranger, store):
+    accounts.add(store, "admin", "from the journal", must_change=True)
+    stranger.post("/login", data={"name": "admin", "password": "from the journal"})
+    assert {stranger.get(page).headers.get("location") for page in ("/", "/live", "/log")} == {"/account"}
+    form = dict.fromkeys(("old", "new", "again"), "from the journal")
+    assert "the same as the present one" in stranger.post("/account", data=form).text
+    stranger.post("/account", data=form | dict.fromkeys(("new", "again"), "battery staple"))
+    assert stranger.get("/").status_code == 200
+
+
 def test_changing_a_password_needs_the_old_one(ann, store):
     form = {"old": "wrong", "new": "battery staple", "again": "battery staple"}
     assert "Wrong name or password" in ann.post("/account", data=form).text
@@ -112,16 +122,6 @@ def test_changing_a_password_needs_the_old_one(ann, store):
         ("get", "/events/1", {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}, 200),
     ],
 )
-def test_a_printed_first_password_opens_no_page_until_it_is_changed(stranger, store):
-    accounts.add(store, "admin", "from the journal", must_change=True)
-    stranger.post("/login", data={"name": "admin", "password": "from the journal"})
-    assert {stranger.get(page).headers.get("location") for page in ("/", "/live", "/log")} == {"/account"}
-    form = dict.fromkeys(("old", "new", "again"), "from the journal")
-    assert "the same as the present one" in stranger.post("/account", data=form).text
-    stranger.post("/account", data=form | dict.fromkeys(("new", "again"), "battery staple"))
-    assert stranger.get("/").status_code == 200
-
-
 def test_another_site_may_link_to_a_page_and_do_nothing_else(ann, method, path, headers, status):
     assert ann.request(method, path, headers=headers, json={}).status_code == status
 
