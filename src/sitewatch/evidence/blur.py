@@ -53,10 +53,12 @@ class HeadFinder:
 
 def blurred(image: np.ndarray, heads: np.ndarray) -> np.ndarray:
     image = image.copy()
+    covered = np.zeros(image.shape[:2], np.uint8)
     for x1, y1, x2, y2 in clip(heads, size_of(image)).round().astype(int):
         if (patch := image[y1:y2, x1:x2]).size:
             patch[:] = cv2.resize(cv2.resize(patch, (BLOTS, BLOTS), interpolation=cv2.INTER_AREA), size_of(patch))
-    return image
+            covered[y1:y2, x1:x2] = 1
+    return cv2.copyTo(cv2.blur(image, (5, 5)), covered, image)  # This smooths the seams where patches overlap.
 
 
 def _tops(people: np.ndarray) -> np.ndarray:
