@@ -6,6 +6,7 @@ import numpy as np
 from sitewatch.core.boxes import as_boxes, centres, clip, sides, size_of
 from sitewatch.core.crops import cut, upper_bodies
 from sitewatch.core.footage import People
+from sitewatch.inference.behaviours import large_enough
 from sitewatch.inference.pool import ModelPool
 
 BLOTS = 4
@@ -34,7 +35,7 @@ class HeadFinder:
         faces = as_boxes([])
         heads = []
         for index, (person, top) in enumerate(zip(people, _tops(people), strict=True)):
-            if top[3] - person[1] <= CLOSE_VIEW * (person[3] - person[1]):
+            if top[3] - person[1] <= CLOSE_VIEW * (person[3] - person[1]) or not large_enough(person[None])[0]:
                 heads.append(top)
             elif index >= sure_count and _holds(top, faces):
                 continue  # It is another box of someone whose head has been found.
