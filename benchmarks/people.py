@@ -15,6 +15,12 @@ from pycocotools.cocoeval import COCOeval
 import sitewatch
 from sitewatch.cli.terminal import table
 
+FALLEN_AT = (
+    *((0.52, 0.8), (0.53, 0.85), (0.28, 0.83), (0.25, 0.88), (0.62, 0.88), (0.35, 0.72)),
+    *((0.72, 0.77), (0.72, 0.88), (0.6, 0.85), (0.43, 0.66), (0.58, 0.8)),
+)
+"""The middle of the person in each fall's last frame, in fractions of the picture. They are model-labelled."""
+
 
 def person_ap(truth: dict[str, Any], found: dict[Path, Any], most: int = 100) -> list[float]:
     """AP50, then AP over all sizes and for small, medium and large people."""
@@ -39,12 +45,14 @@ def person_ap(truth: dict[str, Any], found: dict[Path, Any], most: int = 100) ->
 
 
 def found_on_the_floor() -> list[tuple[str, bool]]:
-    """Each clip ends with its one person lying down."""
+    """Each clip ends with its one person lying down. Only a box that holds their middle counts."""
     found = []
-    for clip in sorted((DATA / "falls").glob("*.mp4")):
+    for clip, middle in zip(sorted((DATA / "falls").glob("*.mp4")), FALLEN_AT, strict=True):
         with av.open(clip) as video:
             (last,) = deque(video.decode(video=0), maxlen=1)
-        found.append((clip.stem, bool(sitewatch.detect_image(last.to_ndarray(format="rgb24")).people)))
+        x, y = middle[0] * last.width, middle[1] * last.height
+        boxes = [person.box for person in sitewatch.detect_image(last.to_ndarray(format="rgb24")).people]
+        found.append((clip.stem, any(x1 < x < x2 and y1 < y < y2 for x1, y1, x2, y2 in boxes)))
     return found
 
 

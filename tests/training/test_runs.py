@@ -209,10 +209,13 @@ def test_a_teacher_boxes_class_folders_and_goes_into_the_model_file(cli, tmp_pat
     fits = [iou(each.truth.boxes, as_boxes(hidden_boxes[each.image.name])).max(initial=0) for each in taught]
     assert np.mean(fits) > 0.7
 
-    image, index, _ = picture(rng)
-    scores = BehaviourModel(tmp_path / "taught.onnx").classify(image, None, 0.5).scores
-    alone = BehaviourModel(tmp_path / "taught.onnx", second_look=False).classify(image, None, 0.5).scores
-    assert scores[("phone", "smoke")[index]] > 2 * alone[("phone", "smoke")[index]]
+    checked, alone = (BehaviourModel(tmp_path / "taught.onnx", second_look) for second_look in (True, False))
+    pictures = [(image, ("phone", "smoke")[index]) for image, index, _ in (picture(rng) for _ in range(10))]
+    with_teacher, without = (
+        np.mean([model.classify(image, None, 0.5).scores[name] for image, name in pictures])
+        for model in (checked, alone)
+    )
+    assert with_teacher > 2 * without
 
 
 def test_the_appearance_recipe_makes_a_model_that_tells_people_apart(cli, data, street, tmp_path):

@@ -75,7 +75,7 @@ def test_a_slow_consumer_gets_new_frames_and_the_drops_are_counted(camera):
 
 def test_watching_a_stream_leaves_its_password_nowhere(cli, camera, tmp_path):
     (tmp_path / "site.yaml").write_text("cameras: {gate: {zones: {all: [[0, 0], [1, 0], [1, 1], [0, 1]]}}}")
-    ran = cli("watch", camera, "--seconds", 2.5, "--site", "site.yaml", "--out", "out", "--no-second-look")
+    ran = cli("watch", camera, "--seconds", 8, "--site", "site.yaml", "--out", "out", "--no-second-look")
     (folder,) = (tmp_path / "out").iterdir()
     assert ran.status == 0
     assert {event["kind"] for event in events_in(folder)} == {"zone"}

@@ -53,8 +53,7 @@ class Association:
         confirmed = self._confirmed
         confident = self._confident
         recent = confirmed & (self._unseen_seconds < 1)
-        staleness = settings.staleness_cost * self._unseen_seconds[:, None].clip(0, 1)
-        combined = self._iou_cost + self._appearance_cost.clip(0) + staleness
+        combined = self._iou_cost + self._appearance_cost.clip(0)
         recovery = self._recovery_costs(settings)
 
         match(np.where(self._iou_cost <= 1 - settings.min_iou, combined, np.inf), 2, confirmed, confident)

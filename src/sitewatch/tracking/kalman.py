@@ -22,8 +22,7 @@ def _variance(height: float, share: float, aspect: float) -> np.ndarray:
 class BoxFilter:
     """The four measured values and their velocities. They are independent, so each has a 2x2 covariance."""
 
-    def __init__(self, box: np.ndarray, process_noise: float = 1.0) -> None:
-        self._process_noise = process_noise
+    def __init__(self, box: np.ndarray) -> None:
         self.value = _measured(box)
         self.velocity = np.zeros(4)
         self._value_variance = _variance(self.value[3], 1 / 10, 1e-2)
@@ -47,8 +46,8 @@ class BoxFilter:
         self.value += steps * self.velocity
         self._value_variance += 2 * steps * self._covariance + steps**2 * self._velocity_variance
         self._covariance += steps * self._velocity_variance
-        self._value_variance += steps * _variance(height, self._process_noise / 20, 1e-2)
-        self._velocity_variance += steps * _variance(height, self._process_noise / 160, 1e-5)
+        self._value_variance += steps * _variance(height, 1 / 20, 1e-2)
+        self._velocity_variance += steps * _variance(height, 1 / 160, 1e-5)
 
     def update(self, box: np.ndarray) -> None:
         error = _measured(box) - self.value

@@ -23,8 +23,6 @@ class TrackerSettings:
     """When detections are more seconds apart than this, one confirms a track, since there may be no second."""
     max_age: float = 4.0
     """Seconds after which a lost track is dropped."""
-    process_noise: float = 0.5
-    """How quickly people change course, as a share of Deep SORT's assumption."""
     flow_gain: float = 0.5
     """How far a track's velocity moves towards the optical flow in its box, each time that the flow is measured."""
     gallery_size: int = 100
@@ -45,8 +43,6 @@ class TrackerSettings:
     """A lost person is sought within `recovery_reach` body heights, and this many more for each second unseen."""
     max_growth: float = 1.7
     """A recovered person's height may differ from the lost one's by this factor."""
-    staleness_cost: float = 0.1
-    """The added cost of matching a track that has been unseen for a second."""
 
 
 TRACKERS: dict[TrackerName, TrackerSettings] = {
@@ -59,7 +55,6 @@ TRACKERS: dict[TrackerName, TrackerSettings] = {
         min_seconds=None,
         sparse_interval=None,
         max_age=1.0,
-        process_noise=1.0,
         flow_gain=0.0,
         max_cosine_share=0.6,
         max_occlusion=1.0,

@@ -11,7 +11,7 @@ class Tracklet:
         self.id: int | None = None
         """Given once it is confirmed."""
         self.class_index = class_index
-        self.filter = BoxFilter(box, settings.process_noise)
+        self.filter = BoxFilter(box)
         self.last_box = box
         self.score = 0.0
         self.first_seen = self.last_seen = time
