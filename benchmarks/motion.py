@@ -10,10 +10,13 @@ from sitewatch.datasets.timelines import read_abnormal_frames
 
 FPS = {"umn-1": 30, "umn-2": 30, "ucsd-ped2": 10}
 CHANGED = {"mirrored": "hflip", "night": FILTERS["night"]}
-"""No frames are cut from these, since the labels are by frame."""
+"""No frames are cut from these, since the labels are by frame. They are run only for the default method."""
 
 scenes, clips = [], []
-for name, version in [*((name, "plain") for name in FPS), *itertools.product(("umn-1", "umn-2"), CHANGED)]:
+for name, version in [
+    *((name, "plain") for name in FPS),
+    *itertools.product(() if EXTRA else ("umn-1", "umn-2"), CHANGED),
+]:
     fps = FPS[name]
     scene = footage = DATA / "motion" / name
     if version in CHANGED:

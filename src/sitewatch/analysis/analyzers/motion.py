@@ -21,7 +21,7 @@ from sitewatch.motion.settings import MotionSettings
 
 SAVE_SECONDS = 600.0
 ASK_SECONDS = 1.0
-"""The verifier's answer about a place stands for this long."""
+"""An answer about what moves in a place stands for this long."""
 PEOPLES_SHARE = 0.2
 """Movement is a person's if this share of its unusual pixels lies in people's boxes."""
 
@@ -104,6 +104,7 @@ class MotionAnalyzer(Analyzer):
         for box in tracked.people_boxes * np.divide(size_of(outside) * 2, frame.size * 2):
             cut(outside, box)[:] = False
         if outside.sum() <= (1 - PEOPLES_SHARE) * unusual:
+            self._answers[rank] = frame.time, False  # The detector may lose a runner for a moment.
             return False
         asked_at, answer = self._answers.get(rank, (-math.inf, False))
         if frame.time - asked_at >= ASK_SECONDS:
