@@ -1,9 +1,7 @@
 """Someone crosses a line."""
 
-from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from statistics import median
+from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -25,8 +23,6 @@ CLEAR = 0.4
 """They cannot cross again until they have been this far from it, so someone who wavers on the line counts once."""
 PARALLEL = 0.1
 """The sine of the angle within which a direction runs along a line, and so cannot cross it."""
-HEIGHTS_KEPT = 3
-"""Feet are placed by the median of this many of a track's heights, since a passer-by can hide the legs for a moment."""
 FORGET_SECONDS = 30.0
 
 
@@ -55,8 +51,6 @@ class _Walker:
     position: np.ndarray
     """Where their feet last were, in fractions of the picture."""
     seen: float
-    heights: deque[float] = field(default_factory=lambda: deque(maxlen=HEIGHTS_KEPT))
-    """In fractions of the picture's height."""
     side: int = 0
     """The side that they are counted on: 1, -1, or 0 until they have been off the line."""
     may_cross: bool = True
@@ -108,9 +102,7 @@ class LineCrossing(EventKind[LineRule]):
                 self._walkers[track.id] = _Walker(origin / scene.size, scene.time)
                 self._move(self._walkers[track.id], origin, track, scene)
             walker = self._walkers[track.id]
-            x1, top, x2, bottom = track.box
-            walker.heights.append((bottom - top) / scene.size[1])
-            self._move(walker, np.array([(x1 + x2) / 2, top + median(walker.heights) * scene.size[1]]), track, scene)
+            self._move(walker, np.array(feet(track.box)), track, scene)
             if walker.unreported_until is None:
                 continue
             if scene.time >= walker.unreported_until:
