@@ -25,11 +25,11 @@ def test_people_of_whom_no_box_was_stored_are_blurred(finder, street):
 
 
 def test_in_a_close_view_the_head_goes_and_the_body_stays(finder, data):
-    with av.open(data / "clips/drink-seated.mp4") as video:
+    with av.open(data / "clips/smoke-1.mp4") as video:
         image = with_noise(next(video.decode(video=0)).to_ndarray(format="rgb24"))
     still = sitewatch.detect_image(image)
-    face = next(each.box for each in still.objects if each.label == "face")
-    x1, _, x2, y2 = person = still.people[0].box
+    face = max((each for each in still.objects if each.label == "face"), key=lambda each: each.score).box
+    person = still.people[0].box
     heads = finder.heads(image, [[1, *np.divide(person, image.shape[1::-1] * 2)]])
     assert all(covered(heads, x, y) for x in face[::2] for y in face[1::2])
-    assert not covered(heads, (x1 + x2) / 2, (face[3] + y2) / 2)
+    assert not covered(heads, (face[0] + face[2]) / 2, face[3] + (face[3] - face[1]) / 2)

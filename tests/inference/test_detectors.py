@@ -13,6 +13,8 @@ from sitewatch.core.detections import Detections
 from sitewatch.core.errors import SettingsError
 from sitewatch.files.images import jpeg
 from sitewatch.inference.people import load_people
+from sitewatch.inference.pool import ModelChoice, ModelPool
+from sitewatch.inference.stills import examine
 from sitewatch.inference.tiles import Tiled
 
 
@@ -104,8 +106,9 @@ def test_tiles_find_an_object_once_wherever_it_lies_and_whatever_its_size(seed):
 
 
 def test_small_people_are_not_judged_and_the_same_people_at_four_times_the_size_are(street):
-    small = sitewatch.detect_image(street[0])
-    large = sitewatch.detect_image(np.asarray(Image.fromarray(street[0]).resize((3072, 2304))))
+    models = ModelPool(ModelChoice(second_look=False), video=False)  # The verifier may refuse a crop for other reasons.
+    small = examine(street[0], models, None)
+    large = examine(np.asarray(Image.fromarray(street[0]).resize((3072, 2304))), models, None)
     assert len(small.people) == len(large.people) >= 2
     assert [person.behaviours for person in small.people] == [None] * len(small.people)
     assert all(set(person.behaviours) == {"drink", "phone", "smoke"} for person in large.people)

@@ -15,7 +15,8 @@ MIN_SCORE = 0.1
 """Far under the people model's threshold, since a needless blur costs less than a face that is left clear."""
 CLOSE_VIEW = 0.5
 """If the top of a box is more than this share of it, the person is seen close up, and their face is looked for."""
-MIN_FACE = 0.5
+MIN_FACE = 0.7
+"""A less sure face may be a hand or a cup, so the whole top of the box is blurred then."""
 FACE_TO_HEAD = np.array([-0.25, -0.4, 0.25, 0.1])
 """How far a head reaches beyond each side of its face, in the face's widths and heights."""
 
