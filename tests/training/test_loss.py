@@ -10,6 +10,7 @@ from sitewatch.training.geometry import LabelledImage, mosaic, placed
 from sitewatch.training.loss import detection_loss
 from sitewatch.training.overlap import overlap
 from sitewatch.training.recipe import Augmentation, LossSettings
+from sitewatch.training.targets import LabelledBoxes
 
 NETWORK = PRESETS["yolov5-n"].build(2)
 
@@ -46,12 +47,13 @@ def test_a_box_takes_its_own_cell_and_the_two_nearest_on_a_wide_canvas():
 def test_simota_gives_no_slot_to_two_boxes_and_some_to_each():
     levels = blank_output()
     slots = Slots.of(levels, NETWORK.anchors, NETWORK.strides)
-    logits = torch.cat([level.flatten(1, 3) for level in levels], dim=1)[0].detach()
+    logits = torch.cat([level.flatten(1, 3) for level in levels], dim=1).detach()
     boxes = torch.tensor([[10.0, 10, 34, 58], [18, 10, 42, 58]])
-    chosen, owners = simota(slots, logits, torch.full((len(logits), 2), 0.25), boxes, torch.tensor([0, 1]))
+    targets = LabelledBoxes(torch.tensor([0, 0]), boxes, torch.tensor([0, 1]))
+    chosen, owners = simota(slots, logits, torch.full_like(logits[..., :2], 0.25), targets)
     assert len(set(chosen.tolist())) == len(chosen)
     assert set(owners.tolist()) == {0, 1}
-    predicted = slots.boxes(chosen, logits[chosen])
+    predicted = slots.boxes(chosen, logits[0, chosen])
     assert (overlap(predicted, boxes[owners]) >= overlap(predicted, boxes[1 - owners]) - 1e-6).all()
 
 

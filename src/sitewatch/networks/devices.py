@@ -30,6 +30,6 @@ def autocast(device: torch.device, precision: str) -> torch.autocast:
     return torch.autocast(device.type, kind if mixed else None, mixed)
 
 
-def as_input(pixels: np.ndarray, device: torch.device | str = "cpu") -> Tensor:
+def as_input(pixels: np.ndarray | Tensor, device: torch.device | str = "cpu") -> Tensor:
     """Converts a stack of RGB pictures to the tensor that a network takes."""
-    return torch.from_numpy(pixels).to(device).permute(0, 3, 1, 2).float().div_(255)
+    return torch.as_tensor(pixels).to(device).permute(0, 3, 1, 2).float().div_(255)

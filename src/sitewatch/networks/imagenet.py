@@ -34,14 +34,14 @@ class FoldedConv(nn.Module):
             self.weight = conv.weight
             self.bias = nn.Parameter(bias)
         else:
-            # Depthwise kernels hold 3% of the weights, but their gradients would take most of a step.
+            # Depthwise kernels hold 3% of the weights, but on a CPU their gradients take most of a step.
             self.register_buffer("weight", conv.weight.detach())
             self.register_buffer("bias", bias)
 
     def forward(self, x: Tensor) -> Tensor:
         weight = self.weight * self.scale
-        if self.groups > 1 and self.stride != (1, 1) and x.requires_grad and x.dtype == torch.bfloat16:
-            # The backward pass of a strided depthwise convolution has no fast bfloat16 kernel.
+        if self.groups > 1 and self.stride != (1, 1) and x.requires_grad and x.is_cpu and x.dtype == torch.bfloat16:
+            # On a CPU, the backward pass of a strided depthwise convolution has no fast bfloat16 kernel.
             dense = F.conv2d(x, weight, self.bias, 1, self.padding, self.dilation, self.groups)
             return F.avg_pool2d(dense, 1, self.stride)
         return F.conv2d(x, weight, self.bias, self.stride, self.padding, self.dilation, self.groups)
@@ -73,6 +73,13 @@ class ImageNetBackbone(Backbone):
         self.channels = body.feature_info.channels()[-4:]
         self.register_buffer("mean", torch.tensor(body.pretrained_cfg["mean"]).view(1, 3, 1, 1))
         self.register_buffer("deviation", torch.tensor(body.pretrained_cfg["std"]).view(1, 3, 1, 1))
+
+    def release_depthwise(self) -> None:
+        """Lets the depthwise kernels learn too, which costs a GPU little."""
+        for module in self.modules():
+            if isinstance(module, FoldedConv) and module.groups > 1:
+                module.weight = nn.Parameter(module.weight)
+                module.bias = nn.Parameter(module.bias)
 
     def last_module(self, stride: int) -> nn.Module:
         return self.body.get_submodule(self.body.feature_info.module_name()[-4:][STRIDES.index(stride)])

@@ -10,6 +10,9 @@ from torch.nn import functional as F
 from sitewatch.datasets.anchors import MAX_RATIO
 from sitewatch.networks.detector import ANCHORS_PER_LEVEL, decode_boxes
 from sitewatch.training.overlap import overlap
+from sitewatch.training.targets import LabelledBoxes, rows_by_picture
+
+MAX_SLOTS_PER_BOX = 10
 
 
 @dataclass(frozen=True)
@@ -57,21 +60,34 @@ class Slots:
         return (slots + anchor)[on_grid], box.expand(3, -1)[on_grid]
 
 
-def simota(slots: Slots, logits: Tensor, scores: Tensor, boxes: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:
-    """Assigns as YOLOv7 does: of the slots near any box, each box takes as many as already fit it well."""
-    candidates = slots.near(boxes)[0].unique()
-    if not len(candidates):
-        return candidates, candidates
-    ious = overlap(boxes[:, None], slots.boxes(candidates, logits[candidates]))
-    wanted = ious.topk(min(10, len(candidates)), dim=1).values.sum(1).long().clamp(min=1)
+def simota(slots: Slots, logits: Tensor, scores: Tensor, targets: LabelledBoxes) -> tuple[Tensor, Tensor]:
+    """Assigns as YOLOv7 does: of the slots near any box of a picture, each box takes as many as already fit it well.
 
-    chances = scores[candidates].sqrt().clamp(1e-6, 1 - 1e-6)
-    one_hot = F.one_hot(classes, scores.shape[1]).float()
-    class_cost = -(one_hot @ chances.log().T + (1 - one_hot) @ (-chances).log1p().T)
-    cost = class_cost - 3 * (ious + 1e-8).log()
+    Gives pairs of slot and box. The tables within are shaped (pictures, boxes, candidate slots).
+    """
+    pictures, slot_count, class_count = scores.shape
+    slot, box = slots.near(targets.boxes)
+    if not len(slot):
+        return slot, box
+    candidates = (targets.picture[box] * slot_count + slot).unique()
+    picture, slot = candidates // slot_count, candidates % slot_count
+    candidate_rows, is_candidate = rows_by_picture(picture, pictures)
+    box_rows, is_box = rows_by_picture(targets.picture, pictures)
+    real = is_box[:, :, None] & is_candidate[:, None]
 
-    cheapest = cost.topk(int(wanted.max()), dim=1, largest=False).indices
-    chosen = torch.arange(cheapest.shape[1], device=cost.device) < wanted[:, None]
-    taken = torch.zeros_like(cost, dtype=torch.bool).scatter_(1, cheapest, chosen)
-    used = taken.any(0)
-    return candidates[used], cost.masked_fill(~taken, torch.inf)[:, used].argmin(0)
+    predicted = slots.boxes(slot, logits[picture, slot])[candidate_rows]
+    ious = overlap(targets.boxes[box_rows][:, :, None], predicted[:, None]) * real
+    most = min(MAX_SLOTS_PER_BOX, ious.shape[2])
+    wanted = ious.topk(most).values.sum(2, keepdim=True).long().clamp(min=1)
+
+    chances = scores[picture, slot].sqrt().clamp(1e-6, 1 - 1e-6)[candidate_rows].mT
+    one_hot = F.one_hot(targets.classes, class_count).float()[box_rows]
+    class_cost = -(one_hot @ chances.log() + (1 - one_hot) @ (-chances).log1p())
+    cost = (class_cost - 3 * (ious + 1e-8).log()).masked_fill(~real, torch.inf)
+
+    cheapest = cost.topk(most, largest=False).indices
+    chosen = torch.arange(most, device=cost.device) < wanted
+    taken = torch.zeros_like(real).scatter_(2, cheapest, chosen) & real
+    owners = box_rows.gather(1, cost.masked_fill(~taken, torch.inf).argmin(1))
+    used = taken.any(1)
+    return slot[candidate_rows[used]], owners[used]

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import cast
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple, cast
 
 import numpy as np
+import psutil
+import torch
 from torch.utils.data import DataLoader, Dataset
 
 from sitewatch.core.boxes import Size, sides
@@ -15,12 +17,13 @@ from sitewatch.training.degrade import degraded
 from sitewatch.training.geometry import LabelledImage, mosaic, placed
 from sitewatch.training.recipe import Recipe
 
-CACHE_BYTES = 3 * 2**30
+CACHE_SHARE = 0.2
+"""Decoded pictures are kept in this share of the memory that is free at the start."""
 
 
-@dataclass(frozen=True)
-class Batch:
-    pixels: np.ndarray
+class Batch(NamedTuple):
+    pixels: torch.Tensor
+    """As a tensor in a tuple, it comes from a helper through shared memory instead of a pipe."""
     truths: list[Truth]
 
 
@@ -35,7 +38,7 @@ class Batches:
         weights = np.cumsum([example.weight for example in examples])
         self._cumulative_share = weights / weights[-1]
         self._cache: dict[int, np.ndarray] = {}
-        self._cache_room = CACHE_BYTES // processes
+        self._cache_room = CACHE_SHARE * psutil.virtual_memory().available / processes
 
     def __len__(self) -> int:
         return self.steps_per_epoch * self.recipe.schedule.epochs
@@ -49,14 +52,19 @@ class Batches:
         count = max(2, self._processes, round(self.recipe.schedule.batch * (min(long_sides) / long_side) ** 2))
         mosaics = settings.mosaic if step < settings.mosaic_until * len(self) else 0
         pictures = [self._picture(canvas, mosaics, own) for own in rng.spawn(count)[self._rank :: self._processes]]
-        return Batch(np.stack([picture.image for picture in pictures]), [picture.truth for picture in pictures])
+        pixels = np.stack([picture.image for picture in pictures])
+        return Batch(torch.from_numpy(pixels), [picture.truth for picture in pictures])
 
     def starting_at(self, step: int, helpers: int) -> Iterator[Batch]:
         """With `helpers`, that many other processes make the batches ahead of time."""
-        self._cache_room //= max(1, helpers)
+        if helpers:  # They share what is in the cache when they start, but not what they add.
+            sizes = np.cumsum([3 * math.prod(example.size) for example in self.examples])
+            with ThreadPoolExecutor(helpers) as threads:
+                list(threads.map(self._image, range(np.searchsorted(sizes, self._cache_room))))
+            self._cache_room = 0
         steps = range(step, len(self))
         dataset = cast(Dataset[Batch], self)
-        return iter(DataLoader(dataset, batch_size=None, sampler=steps, num_workers=helpers))
+        return iter(DataLoader(dataset, batch_size=None, sampler=steps, num_workers=helpers, pin_memory=helpers > 0))
 
     def box_sizes(self, steps: int = 100) -> np.ndarray:
         """Gives widths and heights as the network will meet them, after augmentation."""
@@ -80,11 +88,13 @@ class Batches:
 
     def _draw(self, rng: np.random.Generator) -> LabelledImage:
         index = int(np.searchsorted(self._cumulative_share, rng.random()))
-        example = self.examples[index]
+        return LabelledImage(self._image(index), self.examples[index].truth)
+
+    def _image(self, index: int) -> np.ndarray:
         image = self._cache.get(index)
         if image is None:
-            image = example.read()
+            image = self.examples[index].read()
             if image.nbytes <= self._cache_room:
                 self._cache[index] = image
                 self._cache_room -= image.nbytes
-        return LabelledImage(image, example.truth)
+        return image

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from sitewatch.core.errors import SettingsError
 from sitewatch.inference.torch_weights import read_tensors, write_tensors
-from sitewatch.training.recipe import Recipe
+from sitewatch.training.recipe import PATH_SETTINGS, Recipe
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
 CHECKPOINT_VERSION = 1
@@ -43,4 +43,4 @@ def read_checkpoint(folder: Path, recipe: Recipe) -> Checkpoint | None:
 
 def _identity(recipe: Recipe) -> dict[str, object]:
     """Gives the settings that may not change in mid-run. Files may move, and the run may be made longer or shorter."""
-    return recipe.model_dump(mode="json", exclude={"data_folder": True, "start_from": True, "schedule": {"epochs"}})
+    return recipe.model_dump(mode="json", exclude={**dict.fromkeys(PATH_SETTINGS, True), "schedule": {"epochs"}})

@@ -90,7 +90,7 @@ def _read_source(source: DataSource, recipe: Recipe, split: str) -> list[Example
     pairs = source.classes
     if pairs is None:
         pairs = {name: name for name in dataset.classes if name in recipe.classes}
-    if {*pairs, source.crops} - {*dataset.classes, None} or not (pairs or source.absent):
+    if {*pairs, source.crops} - {*dataset.classes, None} or not (pairs or source.absent or source.unlabelled):
         raise SettingsError(
             f"{source.labels} has the classes {', '.join(dataset.classes)}: pair them with the model's under 'classes'"
         )
@@ -115,10 +115,9 @@ def _read_source(source: DataSource, recipe: Recipe, split: str) -> list[Example
         doubtful = ~present & np.isin(every, classes[sample.ignored])
         presence = np.where(known & ~doubtful, present, np.nan)
         truth = Truth(sample.boxes, classes, sample.ignored, known & ~tagged, presence)
-        weight = source.weight * (1 if present.any() else recipe.empty_weight)
-        examples.append(
-            Example(sample.image, sample.size, truth, weight, source.rebox, window, bool(source.labelled_by))
-        )
+        weight = source.weight * (1 if present.any() or source.unlabelled else recipe.empty_weight)
+        model_labelled = bool(source.labelled_by) or source.unlabelled
+        examples.append(Example(sample.image, sample.size, truth, weight, source.rebox, window, model_labelled))
     return examples
 
 

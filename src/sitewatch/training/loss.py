@@ -8,17 +8,19 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from sitewatch.core.boxes import inside
 from sitewatch.networks.detector import YoloNetwork
 from sitewatch.training.assignment import Slots, simota
 from sitewatch.training.corpus import Truth
-from sitewatch.training.overlap import overlap
+from sitewatch.training.overlap import overlap, share_inside
 from sitewatch.training.recipe import LossSettings
+from sitewatch.training.targets import LabelledBoxes, rows_by_picture
 
 BOX_GAIN = 3.0
 PRESENCE_GAIN = 2.0
 PRESENCE_SLOTS = 3
 """A picture's score for a class is the mean of its best few slots."""
+AWAKE = 0.005
+"""A slot that scores under this has next to no loss, so its box is not worth decoding."""
 LEVEL_BALANCE = {3: (4.0, 1.0, 0.4), 4: (4.0, 1.0, 0.25, 0.06)}
 
 
@@ -39,20 +41,29 @@ def detection_loss(
     truths: Sequence[Truth],
     settings: LossSettings,
     total: Callable[[Tensor], Tensor] = lambda counts: counts,
+    guide: Sequence[Tensor] | None = None,
 ) -> dict[str, Tensor]:
     """Gives the terms of the loss by name. Their sum is what training lowers.
 
     For a part of a batch, `total` adds counts up over all the parts, whose terms then add up to those of the whole.
+    `guide` is a larger network's output for the same slots. It then decides the assignment, and is itself a target.
     """
     slots = Slots.of(levels, network.anchors, network.strides)
-    logits = torch.cat([level.flatten(1, 3) for level in levels], dim=1).float()
-    log_scores = F.logsigmoid(logits[..., 4:5])
-    if network.classes > 1:
-        log_scores = log_scores + F.logsigmoid(logits[..., 5:])
+    logits = _by_slot(levels)
+    log_scores = _log_scores(logits)
     scores = log_scores.detach().exp()
+    guide_logits = _by_slot(guide) if guide else logits.detach()
+    guide_scores = _log_scores(guide_logits).exp() if guide else scores
 
-    positives = _positives(slots, logits, scores, truths, settings)
-    counted = torch.stack([_background(slots, *each) for each in zip(logits.detach(), scores, truths, strict=True)])
+    targets = LabelledBoxes.of(truths, logits.device)
+    if settings.assignment == "simota":
+        slot, box = simota(slots, guide_logits, guide_scores, targets)
+    else:
+        slot, box = slots.near(targets.boxes)
+    picture = targets.picture[box]
+    fit = overlap(slots.boxes(slot, logits[picture, slot]), targets.boxes[box], settings.overlap)
+    positives = _Positives(picture, slot, targets.classes[box], fit)
+    counted = _background(slots, logits.detach(), scores, truths)
     counted[positives.picture, positives.slot] = True
     per_level = total(slots.level(positives.slot).bincount(minlength=len(levels)))
     pictures, partly_boxed = total(per_level.new_tensor([len(truths), sum(not each.boxed.all() for each in truths)]))
@@ -70,37 +81,44 @@ def detection_loss(
     if settings.class_gain and network.classes > 1:
         mistaken = F.cross_entropy(logits[positives.picture, positives.slot, 5:], positives.classes, reduction="sum")
         terms["class"] = settings.class_gain * mistaken / count
-    if partly_boxed:
+    if guide:
+        terms["distilled box"] = BOX_GAIN * _distilled_box_loss(slots, logits, guide_logits, guide_scores) / count
+        terms["distilled score"] = _cross_entropy(log_scores, guide_scores).sum() / count
+    elif partly_boxed:
         terms["presence"] = PRESENCE_GAIN * _presence_loss(log_scores, truths) / pictures
     return terms
 
 
-def _positives(
-    slots: Slots, logits: Tensor, scores: Tensor, truths: Sequence[Truth], settings: LossSettings
-) -> _Positives:
-    rows = []
-    for picture, truth in enumerate(truths):
-        boxes = torch.as_tensor(truth.boxes[~truth.ignored], device=logits.device)
-        classes = torch.as_tensor(truth.classes[~truth.ignored], device=logits.device)
-        if settings.assignment == "simota":
-            slot, box = simota(slots, logits[picture].detach(), scores[picture], boxes, classes)
-        else:
-            slot, box = slots.near(boxes)
-        rows.append((torch.full_like(slot, picture), slot, classes[box], boxes[box]))
-    pictures, slot, classes, boxes = (torch.cat(column) for column in zip(*rows, strict=True))
-    fit = overlap(slots.boxes(slot, logits[pictures, slot]), boxes, settings.overlap)
-    return _Positives(pictures, slot, classes, fit)
+def _by_slot(levels: Sequence[Tensor]) -> Tensor:
+    return torch.cat([level.flatten(1, 3) for level in levels], dim=1).float()
 
 
-def _background(slots: Slots, logits: Tensor, scores: Tensor, truth: Truth) -> Tensor:
+def _log_scores(logits: Tensor) -> Tensor:
+    """With one class, objectness says it all."""
+    objectness, classes = logits[..., 4:5], logits[..., 5:]
+    return F.logsigmoid(objectness) + F.logsigmoid(classes) if classes.shape[-1] > 1 else F.logsigmoid(objectness)
+
+
+def _background(slots: Slots, logits: Tensor, scores: Tensor, truths: Sequence[Truth]) -> Tensor:
     """Says, for each slot and class, whether a score there is known to be wrong unless the slot has a box to learn."""
-    known = torch.as_tensor(truth.boxed, device=logits.device).repeat(len(logits), 1)
-    for index in np.unique(truth.classes[truth.ignored]):
-        awake = (scores[:, index] > 0.005).nonzero()[:, 0]  # The others have next to no loss anyway.
-        predicted = slots.boxes(awake, logits[awake]).cpu().numpy()
-        excused = (inside(predicted, truth.boxes[truth.ignored & (truth.classes == index)]) > 0.5).any(1)
-        known[awake[torch.as_tensor(excused, device=awake.device)], index] = False
+    boxed = torch.as_tensor(np.array([truth.boxed for truth in truths]), device=logits.device)
+    known = boxed[:, None].repeat(1, scores.shape[1], 1)
+    ignored = LabelledBoxes.of(truths, logits.device, ignored=True)
+    rows, real = rows_by_picture(ignored.picture, len(truths))
+    picture, slot, class_index = ((scores > AWAKE) & real.any(1)[:, None, None]).nonzero().T
+    predicted = slots.boxes(slot, logits[picture, slot])
+    within = share_inside(predicted[:, None], ignored.boxes[rows][picture]) > 0.5
+    excused = (within & real[picture] & (ignored.classes[rows][picture] == class_index[:, None])).any(1)
+    known[picture, slot, class_index] &= ~excused
     return known
+
+
+def _distilled_box_loss(slots: Slots, logits: Tensor, guide_logits: Tensor, guide_scores: Tensor) -> Tensor:
+    """Each of the guide's boxes counts for as much as the guide believes in it."""
+    belief = guide_scores.amax(2)
+    picture, slot = (belief > AWAKE).nonzero().T
+    ours, theirs = (slots.boxes(slot, each[picture, slot]) for each in (logits, guide_logits))
+    return (belief[picture, slot] * (1 - overlap(ours, theirs, "diou"))).sum()
 
 
 def _cross_entropy(log_chance: Tensor, wanted: Tensor) -> Tensor:

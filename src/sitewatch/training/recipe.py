@@ -17,9 +17,10 @@ from sitewatch.datasets.reading import read_labels
 from sitewatch.files.yaml_files import read_yaml
 from sitewatch.inference.card import ModelInput
 from sitewatch.networks.presets import NetworkSpec
-from sitewatch.training.model_labels import labelled_by
+from sitewatch.training.model_labels import labelled_by, unlabelled_pictures
 
 _LOG = logging.getLogger(__name__)
+PATH_SETTINGS = "data_folder", "start_from", "distil_from"
 Chance = Annotated[float, Field(ge=0, le=1)]
 Side = Annotated[int, Field(ge=2 * STRIDE, le=4096, multiple_of=STRIDE)]
 
@@ -44,12 +45,16 @@ class DataSource(Settings):
     """Its boxes follow another convention than the model's, so the teacher draws them again."""
     labelled_by: str | None = None
     """A detector on the model hub. `labels` is then a folder of pictures or videos, in which that finds the people."""
+    unlabelled: bool = False
+    """`labels` is a folder of pictures or videos, about which only the model in `distil_from` has anything to teach."""
     weight: PositiveFloat = 1
     """How often its pictures are drawn, against those of other sources."""
     credit: str = ""
 
     def read(self, data_folder: Path, split: str = "train") -> Dataset:
         labels = data_folder / self.labels
+        if self.unlabelled:
+            return unlabelled_pictures(labels)
         if self.labelled_by:
             labels = labelled_by(self.labelled_by, labels, ["person"])
         dataset = read_labels(labels, self.images and data_folder / self.images, self.split or split)
@@ -111,6 +116,8 @@ class Schedule(Settings):
     """The first epochs, in which a pretrained backbone does not learn."""
     frozen_stride: int = Field(default=4, ge=0, le=32)
     """The layers of a pretrained backbone down to this stride never learn."""
+    depthwise: bool = False
+    """Whether a pretrained backbone's depthwise kernels learn. On a CPU that makes a step several times slower."""
     batch: PositiveInt = 16
     """Pictures in a step on the smallest canvas. Larger canvases take fewer."""
     optimiser: Literal["adamw", "adam", "sgd"] = "adamw"
@@ -166,6 +173,8 @@ class Recipe(Settings):
     """Whether a timm backbone starts from its ImageNet weights."""
     start_from: Path | None = None
     """`people`, `behaviours` or a model file of the same network, whose weights are the starting point."""
+    distil_from: Path | None = None
+    """A larger model of the same classes and strides, whose answers are learned beside the labels."""
     anchors: Literal["ratio", "euclidean", "fixed"] = "ratio"
     """The distance that k-means uses, or no k-means."""
     data_folder: Path = Path()
@@ -211,6 +220,10 @@ class Recipe(Settings):
                 raise ValueError(f"{source.labels} names {', '.join(sorted(unknown))}, not one of the classes")
         if self.teacher and (self.input.region != "person" or set(self.teacher.classes) - set(self.classes)):
             raise ValueError("a teacher needs input.region 'person', and its classes must be among the model's")
+        if self.distil_from and self.loss.form != "joint":
+            raise ValueError("distil_from needs loss.form 'joint'")
+        if any(source.unlabelled for source in self.val + (() if self.distil_from else self.train)):
+            raise ValueError("an unlabelled source goes under 'train', and needs distil_from")
         if self.verifier and (self.input.region != "person" or (self.teacher and self.teacher.second_look)):
             raise ValueError("the verifier needs input.region 'person', and takes the place of teacher.second_look")
         return self
@@ -266,12 +279,14 @@ def recipe_of(values: Any, origin: object, home: Path, data_folder: Path | None)
         recipe = validated(Recipe, values, origin)
         if (start := recipe.start_from) is not None:
             recipe = recipe.model_copy(update={"start_from": home / assets.named(start)})
+        if (larger := recipe.distil_from) is not None:
+            recipe = recipe.model_copy(update={"distil_from": home / assets.named(larger)})
     return recipe.model_copy(update={"data_folder": data_folder or home / recipe.data_folder})
 
 
 def as_yaml(recipe: Recipe) -> str:
     """Writes a recipe with every setting spelled out, and paths that hold from anywhere."""
-    start = recipe.start_from and recipe.start_from.absolute()
-    anchored = recipe.model_copy(update={"data_folder": recipe.data_folder.absolute(), "start_from": start})
+    paths = {name: getattr(recipe, name) for name in PATH_SETTINGS}
+    anchored = recipe.model_copy(update={name: path.absolute() for name, path in paths.items() if path})
     values = anchored.model_dump(mode="json", exclude_none=True)
     return yaml.safe_dump(values, sort_keys=False, allow_unicode=True, default_flow_style=None)

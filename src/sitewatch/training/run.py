@@ -16,9 +16,10 @@ from sitewatch.datasets.anchors import anchor_fit, cluster_anchors
 from sitewatch.drawing.plots import training_curves
 from sitewatch.files.atomic import write_whole
 from sitewatch.inference.card import ModelCard
-from sitewatch.inference.torch_weights import start_from, write_network, write_tensors
+from sitewatch.inference.torch_weights import read_network, start_from, write_network, write_tensors
 from sitewatch.networks.detector import YoloNetwork
 from sitewatch.networks.devices import autocast
+from sitewatch.system.machine import usable_cores
 from sitewatch.training.batches import Batches
 from sitewatch.training.checkpoint import Checkpoint, read_checkpoint
 from sitewatch.training.corpus import Example, read_corpus
@@ -33,8 +34,8 @@ TEACHER_FILE = "teacher.safetensors"
 RECIPE_FILE = "used-recipe.yaml"
 HISTORY_FILE = "history.jsonl"
 CHECKPOINT_SECONDS = 120
-GPU_HELPERS = 6
-"""Processes that prepare batches for one GPU. On a CPU they would only take cores from the network."""
+GPU_HELPERS = 12
+"""The most processes that prepare batches for one GPU. On a CPU they would only take cores from the network."""
 GOOD_FIT = 0.98
 """A model's own anchors are kept if they reach this share of the boxes."""
 
@@ -51,6 +52,7 @@ class Run:
         self._history = saved.history if saved else []
 
         _keep_freed_memory()
+        self._guide = _read_guide(recipe.distil_from, recipe) if recipe.distil_from else None
         self._corpus = read_corpus(recipe)
         self._teacher_chances: dict[str, np.ndarray] = {}
         with group.main_first():  # It fetches pretrained weights and fills the teacher's cache for all.
@@ -59,7 +61,7 @@ class Run:
             torch.manual_seed(recipe.seed)
             network = recipe.network.build(len(recipe.classes)) if saved else self._starting_network(examples)
         self._batches = Batches(examples, recipe, group.rank, group.size)
-        self._trainer = Trainer(network, recipe, self._batches.steps_per_epoch, group)
+        self._trainer = Trainer(network, recipe, self._batches.steps_per_epoch, group, self._guide)
         if saved:
             self._trainer.restore(saved.tensors)
         if group.is_main:
@@ -72,7 +74,8 @@ class Run:
         self._report(Progress("training", trainer.step, trainer.steps, f"{note}; {trainer.step} steps done"))
         losses: dict[str, list[float]] = defaultdict(list)
         saved_at = time.monotonic()
-        for batch in self._batches.starting_at(trainer.step, GPU_HELPERS * (self._group.device.type == "cuda")):
+        helpers = min(GPU_HELPERS, usable_cores() // self._group.size) if self._group.device.type == "cuda" else 0
+        for batch in self._batches.starting_at(trainer.step, helpers):
             for name, value in trainer.learn(batch).items():
                 losses[f"loss {name}"].append(value)
             note = ""
@@ -99,7 +102,9 @@ class Run:
         network = recipe.network.build(len(recipe.classes), recipe.pretrained and not recipe.start_from)
         if recipe.start_from:
             start_from(recipe.start_from, network, recipe.classes)
-        if recipe.anchors == "fixed":
+        if self._guide:
+            network.anchors.copy_(self._guide.anchors)
+        if self._guide or recipe.anchors == "fixed":
             return network
         sizes = Batches(examples, recipe).box_sizes()
         anchors = network.anchors.view(-1, 2)
@@ -148,6 +153,14 @@ class Run:
     def _write_checkpoint(self) -> None:
         if self._group.is_main:
             Checkpoint(self._trainer.state(), self._history).write(self.folder, self.recipe)
+
+
+def _read_guide(path: Path, recipe: Recipe) -> YoloNetwork:
+    guide, card = read_network(path)
+    strides = recipe.network.build(len(recipe.classes)).strides
+    if not isinstance(guide, YoloNetwork) or (card.classes, guide.strides) != (recipe.classes, strides):
+        raise SettingsError(f"distil_from: {path} must have the recipe's classes in their order, and strides {strides}")
+    return guide
 
 
 def _keep_freed_memory() -> None:

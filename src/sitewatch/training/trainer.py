@@ -47,14 +47,25 @@ def _update_ema(averaged: Sequence[Tensor], current: Sequence[Tensor], updates: 
 
 
 class Trainer:
-    def __init__(self, network: YoloNetwork, recipe: Recipe, steps_per_epoch: int, group: ProcessGroup) -> None:
+    def __init__(
+        self,
+        network: YoloNetwork,
+        recipe: Recipe,
+        steps_per_epoch: int,
+        group: ProcessGroup,
+        guide: YoloNetwork | None = None,
+    ) -> None:
+        """`guide` is the larger network to distil from."""
         self.recipe = recipe
         self.steps_per_epoch = steps_per_epoch
         self._group = group
         device = group.device
         self.steps = steps_per_epoch * recipe.schedule.epochs
         self.step = 0
-        self.network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        if recipe.schedule.depthwise and isinstance(network.backbone, ImageNetBackbone):
+            network.backbone.release_depthwise()
+        self.network = _placed(network, device).train()
+        self._guide = guide and _placed(guide, device).eval().requires_grad_(False)
         self._averager = AveragedModel(self.network, multi_avg_fn=_update_ema, use_buffers=True)
         self.ema: YoloNetwork = self._averager.module.eval().requires_grad_(False)  # type: ignore[assignment]
         self._distributed = group.distributed(self.network)
@@ -72,9 +83,11 @@ class Trainer:
         self._freeze_backbone()
         group = self._group
         scaler = self._scaler
+        images = as_input(batch.pixels, group.device)
         with autocast(group.device, self.recipe.schedule.precision):
-            levels = self._distributed(as_input(batch.pixels, group.device))
-        terms = detection_loss(self.network, levels, batch.truths, self.recipe.loss, group.total)
+            guide_levels = self._guide(images) if self._guide else None
+            levels = self._distributed(images)
+        terms = detection_loss(self.network, levels, batch.truths, self.recipe.loss, group.total, guide_levels)
         own = torch.stack(list(terms.values()))
         self._optimiser.zero_grad()
         scaler.scale(own.sum() * group.size).backward()  # The processes' losses add up, but DDP takes their mean.
@@ -130,6 +143,10 @@ class Trainer:
         for parameter, named in self._optimiser.state.items():
             for name in named.keys() - {"step"}:
                 named[name] = torch.empty_like(parameter).copy_(named[name])
+
+
+def _placed(network: YoloNetwork, device: torch.device) -> YoloNetwork:
+    return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def _optimiser(network: YoloNetwork, schedule: Schedule, pretrained: bool) -> torch.optim.Optimizer:
