@@ -82,7 +82,9 @@ class ImageNetBackbone(Backbone):
                 module.bias = nn.Parameter(module.bias)
 
     def last_module(self, stride: int) -> nn.Module:
-        return self.body.get_submodule(self.body.feature_info.module_name()[-4:][STRIDES.index(stride)])
+        # timm flattens some families' stages, and then spells their names with an underscore for the dot.
+        modules = {name.replace(".", "_"): module for name, module in self.body.named_modules()}
+        return modules[self.body.feature_info.module_name()[-4:][STRIDES.index(stride)].replace(".", "_")]
 
     def forward(self, x: Tensor) -> list[Tensor]:
         return self.body((x - self.mean) / self.deviation)[-4:]
