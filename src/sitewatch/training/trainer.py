@@ -65,7 +65,8 @@ class Trainer:
         if recipe.schedule.depthwise and isinstance(network.backbone, ImageNetBackbone):
             network.backbone.release_depthwise()
         self.network = _placed(network, device).train()
-        self._guide = guide and _placed(guide, device).eval().requires_grad_(False)
+        self._number_type = number_type(device, recipe.schedule.precision)
+        self._guide = guide and _placed(guide, device).to(self._number_type).eval().requires_grad_(False)
         self._averager = AveragedModel(self.network, multi_avg_fn=_update_ema, use_buffers=True)
         self.ema: YoloNetwork = self._averager.module.eval().requires_grad_(False)  # type: ignore[assignment]
         self._distributed = group.distributed(self.network)
@@ -73,7 +74,7 @@ class Trainer:
         self._pretrained = from_imagenet or recipe.start_from is not None
         self._optimiser = _optimiser(self.network, recipe.schedule, from_imagenet)
         # Small gradients would vanish in float16, so the loss is scaled up first.
-        scaling = number_type(device, recipe.schedule.precision) == torch.float16
+        scaling = self._number_type == torch.float16
         self._scaler = torch.amp.GradScaler(device.type, init_scale=1024, enabled=scaling)
         self._frozen_stride = 0
         self._scheduler = self._new_scheduler()
@@ -84,8 +85,8 @@ class Trainer:
         group = self._group
         scaler = self._scaler
         images = as_input(batch.pixels, group.device)
+        guide_levels = self._guide(images.to(self._number_type)) if self._guide else None
         with autocast(group.device, self.recipe.schedule.precision):
-            guide_levels = self._guide(images) if self._guide else None
             levels = self._distributed(images)
         terms = detection_loss(self.network, levels, batch.truths, self.recipe.loss, group.total, guide_levels)
         own = torch.stack(list(terms.values()))
