@@ -50,7 +50,7 @@ class MotionSettings:
     top_cells: int = 5
     """A frame's score is the mean of this many of its highest cells."""
     averaged_maps: int = 1
-    smoothing: float = 0.45
+    smoothing: float = 0.25
     """Seconds over which the median of the scores is taken."""
     min_threshold: float = 0.85
     learning_seconds: float = 10.0

@@ -32,7 +32,7 @@ def read_checkpoint(folder: Path, recipe: Recipe) -> Checkpoint | None:
     facts = json.loads(metadata.get("run", "{}"))
     if facts.get("version") != CHECKPOINT_VERSION:
         raise SettingsError(f"{path}: not a checkpoint that this version of Sitewatch can resume")
-    before = _identity(Recipe.model_validate(facts["recipe"]))
+    before = _identity(Recipe.model_validate(facts["recipe"] | {"distil_from": recipe.distil_from}))
     now = _identity(recipe)
     if differing := [key for key in now if before[key] != now[key]]:
         raise SettingsError(
