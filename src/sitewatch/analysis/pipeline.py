@@ -67,10 +67,12 @@ class CameraPipeline:
         settings: PipelineSettings | None = None,
         duration: float | None = None,
         motion_kept_in: Path | None = None,
+        live: bool = False,
     ) -> None:
         """`source` is the name that its events carry. `duration` is that of a recording.
 
         On a camera with no motion file, the normal motion that is learned can be kept in a file across restarts.
+        With `live`, the frame loop does not wait for the verifier, or for a motion model to be fitted.
         """
         settings = settings or PipelineSettings()
         normal_motion = MotionModel.read(camera.motion) if camera.motion else None
@@ -90,12 +92,12 @@ class CameraPipeline:
         self._detection = DetectionStage(models, settings, self._tracker.min_score, self.stopwatch)
         self._analyzers: list[Analyzer] = [
             LifeAnalyzer(settings.life),
-            PersonAnalyzer(models.verifier, settings.person),
+            PersonAnalyzer(models.verifier, settings.person, live),
             ObjectAnalyzer(models.behaviours, settings.tracker, track_ids)
             if models.behaviours.whole_frame
-            else BehaviourAnalyzer(models.behaviours, settings.behaviours),
+            else BehaviourAnalyzer(models.behaviours, settings.behaviours, live),
             MotionAnalyzer(
-                normal_motion, settings.motion, models.verifier, duration, self._notes.append, motion_kept_in
+                normal_motion, settings.motion, models.verifier, duration, self._notes.append, motion_kept_in, live
             ),
             TamperAnalyzer(settings.tamper),
         ]

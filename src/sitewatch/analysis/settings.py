@@ -41,11 +41,11 @@ class BehaviourSettings:
     max_screenings_per_second: float = 4.0
     min_checks_per_second: float = 0.4
     """The second look's pace while nobody is near an alert."""
-    max_checks_per_second: float = 2.0
+    max_checks_per_second: float = 2.5
     evidence_step: float = 0.5
     """Each check moves a track's evidence this share of the way to that check's score."""
-    settled_checks: int = 5
-    """After this many checks in a row over a threshold, the alert is out and its person needs little more time."""
+    settled_seconds: float = 1.5
+    """Once the evidence has been over a threshold for this long, the alert is out and its person needs little more time."""
 
 
 @dataclass(frozen=True)

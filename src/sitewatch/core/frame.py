@@ -31,6 +31,8 @@ class Frame:
     """Whether it had to wait because the analysis is behind a live camera."""
     predecessor: "Frame | None" = field(default=None, repr=False)
     """A frame from just before, which was itself skipped. With it, motion can be measured at any rate of analysis."""
+    detail: "Frame | None" = field(default=None, repr=False)
+    """The same moment from the camera's large stream, if this is from its small one. It is decoded only on use."""
     notes: tuple[str, ...] = ()
     """What the user should know of the source from here on, such as that its times are guessed."""
 
@@ -38,6 +40,10 @@ class Frame:
     def image(self) -> np.ndarray:
         """The upright RGB picture. It is made on first use, since most frames of a fast video are never looked at."""
         return self.to_rgb()
+
+    @property
+    def in_detail(self) -> "Frame":
+        return replace(self.detail, time=self.time) if self.detail else self
 
     def uncached_image(self) -> np.ndarray:
         """Gives `image` without keeping it, for a frame that may wait long in a queue."""

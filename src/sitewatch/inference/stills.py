@@ -9,6 +9,7 @@ from sitewatch.core.boxes import Box, as_box, centres, from_centres, inside, sid
 from sitewatch.core.crops import upper_bodies
 from sitewatch.core.detections import Detections
 from sitewatch.inference.behaviours import CropScores, large_enough
+from sitewatch.inference.people import PeopleModel
 from sitewatch.inference.pool import ModelPool
 
 LEAST_OBJECT_SCORE = 0.05
@@ -41,7 +42,7 @@ def examine(image: np.ndarray, models: ModelPool, min_score: float | None = None
     """Finds the people and classifies each. `min_score` replaces the models' own thresholds for what is listed."""
     model = models.behaviours
     threshold = models.people.threshold
-    people = models.people.detect(image, threshold if min_score is None else min(min_score, threshold))
+    people = _people_in(image, models.people, threshold if min_score is None else min(min_score, threshold))
     confident = people.scores >= threshold
     judged = np.flatnonzero(confident & large_enough(people.boxes)).tolist()
     least = LEAST_OBJECT_SCORE if min_score is None else min_score
@@ -74,6 +75,23 @@ def examine(image: np.ndarray, models: ModelPool, min_score: float | None = None
         ],
         _rounded(highest),
     )
+
+
+def _people_in(image: np.ndarray, model: PeopleModel, min_score: float) -> Detections:
+    """A picture that seems to show nobody is also tried on each side, since people are found best when upright."""
+    found = model.detect(image, min_score)
+    if (found.scores >= model.threshold).any():
+        return found
+    width, height = size_of(image)
+    left, right = (model.detect(np.ascontiguousarray(np.rot90(image, way)), model.threshold) for way in (1, -1))
+    turned = Detections.join(
+        [
+            left.with_boxes(left.boxes[:, [3, 0, 1, 2]] * [-1, 1, -1, 1] + [width, 0, width, 0]),
+            right.with_boxes(right.boxes[:, [1, 2, 3, 0]] * [1, -1, 1, -1] + [0, height, 0, height]),
+        ]
+    )
+    lying = turned[sides(turned.boxes)[:, 0] > sides(turned.boxes)[:, 1]]
+    return Detections.join([found, lying]).suppressed() if len(lying) else found
 
 
 def _held(objects: Detections, person: np.ndarray, models: ModelPool) -> dict[str, float]:

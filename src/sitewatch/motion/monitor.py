@@ -1,6 +1,7 @@
 """Scores one camera's motion. It learns what is normal first if it must, and again when the view changes."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from sitewatch.motion.model import MotionModel, TrainingBuffer
 from sitewatch.motion.scorer import Scorer
 from sitewatch.motion.settings import MotionSettings
 from sitewatch.motion.view import same_view
+from sitewatch.system.background import BackgroundJob
 
 CROWDED = 0.2
 """When this share of the cells is moving, the scene may be hidden behind what moves."""
@@ -19,13 +21,20 @@ CROWDED = 0.2
 
 class MotionMonitor:
     def __init__(
-        self, model: MotionModel | None, settings: MotionSettings, duration: float | None, note: Callable[[str], None]
+        self,
+        model: MotionModel | None,
+        settings: MotionSettings,
+        duration: float | None,
+        note: Callable[[str], None],
+        live: bool = False,
     ) -> None:
         """A short recording, of known `duration`, gives only its first third to learning."""
         self._settings = settings
         self._note = note
+        self._live = live
+        self._fitting = BackgroundJob[MotionModel](live)
         self._learning_seconds = min(settings.learning_seconds, max(2.0, (duration or np.inf) / 3))
-        self._scorer = Scorer(model, settings, 0.0) if model else None
+        self._scorer = Scorer(model, settings, 0.0, live) if model else None
         self._given = self._scorer
         self._buffer = TrainingBuffer(settings, calibrated=False)
         self._buffer_start = 0.0
@@ -75,6 +84,7 @@ class MotionMonitor:
     def _start_learning(self, time: float) -> None:
         self._buffer = TrainingBuffer(self._settings, calibrated=False)
         self._buffer_start = time
+        self._fitting = BackgroundJob(self._live)
 
     def _learn(self, sample: MotionSample) -> None:
         buffer = self._buffer
@@ -82,8 +92,11 @@ class MotionMonitor:
             self._start_learning(sample.time)
         elif sample.time - self._buffer_start >= self._learning_seconds and len(buffer) >= 3:
             stretch = f"{timecode(self._buffer_start)} to {timecode(self._buffer_start + self._learning_seconds)}"
-            self._note(f"normal motion was learned from {stretch}, so nothing in that stretch is a motion alert")
-            self._scorer = Scorer(buffer.model(stretch), self._settings, sample.time)
+            if self._fitting.idle:
+                self._fitting.start(partial(buffer.model, stretch))
+            if model := self._fitting.take():
+                self._note(f"normal motion was learned from {stretch}, so nothing in that stretch is a motion alert")
+                self._scorer = Scorer(model, self._settings, sample.time, self._live)
         elif not len(buffer) and sample.features is None and sample.time - self._buffer_start > 1:
             self._start_learning(sample.time)
         else:

@@ -4,6 +4,7 @@ import copy
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -14,10 +15,11 @@ from sitewatch.motion.features import MotionSample
 from sitewatch.motion.model import MotionModel, compact
 from sitewatch.motion.normal import FrameScore, Normal, top_mean
 from sitewatch.motion.settings import MotionSettings
+from sitewatch.system.background import BackgroundJob
 
 
 class Scorer:
-    def __init__(self, model: MotionModel, settings: MotionSettings, time: float) -> None:
+    def __init__(self, model: MotionModel, settings: MotionSettings, time: float, live: bool = False) -> None:
         self.model = replace(model, reservoir=copy.deepcopy(model.reservoir))
         """The model as it now stands. The one that was given is left as it was."""
         self._settings = settings
@@ -27,6 +29,7 @@ class Scorer:
         self._scopes: deque[tuple[float, bool]] = deque()
         self._fitted_at = self._time = time
         self._incident_at = -np.inf
+        self._fitting = BackgroundJob[Normal](live)
 
     def score(
         self, sample: MotionSample, size: Size, people: Sequence[Track], alert_from: float
@@ -78,6 +81,8 @@ class Scorer:
         self._quarantined.append(compact(sample))
         while time - self._quarantined[0].time > settings.quarantine_seconds:
             model.reservoir.add(self._quarantined.popleft(), settings, self._rng, settings.horizon)
-        if time - self._fitted_at >= settings.refit_seconds:
-            self.model = replace(self.model, normal=Normal.fit(model.reservoir, settings))
+        if time - self._fitted_at >= settings.refit_seconds and self._fitting.idle:
+            self._fitting.start(partial(Normal.fit, copy.deepcopy(model.reservoir), settings))
             self._fitted_at = time
+        if normal := self._fitting.take():
+            self.model = replace(self.model, normal=normal)

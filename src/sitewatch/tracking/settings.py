@@ -13,7 +13,7 @@ class TrackerSettings:
     """The most seconds that may pass between two runs of the detector."""
     low_confidence: float = 0.3
     """The lowest score that may continue a track, as a share of the detector's threshold."""
-    new_track_margin: float = 0.25
+    new_track_margin: float = 0.35
     """The lowest score that may start a track, as a share of the way from that threshold to 1."""
     min_hits: int = 3
     """A track is confirmed by this many detections in a row."""

@@ -26,4 +26,5 @@ def oriented(frame: Frame, clockwise: int, aspect: float | None) -> Frame:
         to_rgb=lambda: np.ascontiguousarray(np.rot90(resize(frame.uncached_image(), stretched), turns)),
         to_grey=lambda size: np.rot90(frame.grey(unturned(size)), turns).copy(),
         predecessor=frame.predecessor and oriented(frame.predecessor, clockwise, aspect),
+        detail=frame.detail and oriented(frame.detail, clockwise, aspect),
     )

@@ -3,12 +3,14 @@
 The detector screens everyone cheaply. The second look is slow, so people queue for it, and its time goes to whoever is
 nearest to an alert, though everyone has a turn. Each check moves that track's evidence for each behaviour part of the
 way to its own score, and the evidence is the signal. Every interval is in the video's time, so that a recording's
-results do not depend on the machine's speed.
+results do not depend on the machine's speed. On a live camera, the frames go on while a check is under way.
 """
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from sitewatch.analysis.analyzers import Analyzer, TrackedFrame
 from sitewatch.analysis.settings import BehaviourSettings
@@ -18,19 +20,23 @@ from sitewatch.core.frame import Frame
 from sitewatch.core.scene import LIFE, Reading, Signal, Track
 from sitewatch.inference.behaviours import BehaviourModel, large_enough
 from sitewatch.inference.second_look import Check, Screening
+from sitewatch.system.background import BackgroundJob
 
 FORGET_SECONDS = 10.0
 """A track that has been out of view for this long will not come back."""
 POSTER_SECONDS = 5.0
 """No more time is spent on a track that has not moved for this long since it appeared."""
 LOW_NEED = 0.15
-"""The need for checks of someone whose alert is out, and what everyone has on top, so as to get a turn."""
+"""The need for checks of someone whose alert is out."""
+TURN = 0.5
+"""What everyone has on top of their need in the queue, so that nobody waits over three times as long as another."""
 
 
 @dataclass
 class _Person:
     seen_at: float
     checked_at: float
+    """Before the first check, this is a second before the track appeared."""
     screened_at: float = -math.inf
     suspicion: float = 0.0
     """The detector's latest and highest score, as a share of its own threshold."""
@@ -39,13 +45,14 @@ class _Person:
     evidence: dict[str, float] = field(default_factory=dict)
     nearness: float = 0.0
     """The highest of the evidence and the last check's scores, as a share of its threshold."""
-    positive_checks: int = 0
+    positive_since: float = math.inf
+    """When the present run of checks with evidence over a threshold began."""
 
 
 class BehaviourAnalyzer(Analyzer):
     stage = "behaviours"
 
-    def __init__(self, model: BehaviourModel, settings: BehaviourSettings) -> None:
+    def __init__(self, model: BehaviourModel, settings: BehaviourSettings, live: bool = False) -> None:
         self.provides = frozenset(model.behaviours)
         self._model = model
         self._settings = settings
@@ -53,28 +60,35 @@ class BehaviourAnalyzer(Analyzer):
         self._detected_ids: set[int] = set()
         self._screened_at = -math.inf
         self._checked_at = -math.inf
+        self._checking = BackgroundJob[tuple[int, Check]](live)
 
     def warm_up(self, live: bool) -> None:
         self._model.warm_up(second_look=live)
 
     def update(self, tracked: TrackedFrame) -> dict[str, Signal]:
-        frame = tracked.frame
+        frame = tracked.frame.in_detail
+        scale = np.divide(frame.size * 2, tracked.frame.size * 2)
         thresholds = {name: tracked.lowest_threshold(name, self._model.thresholds[name]) for name in self.provides}
         tracks = self._in_view(tracked)
-        large = large_enough(clip(as_boxes([track.box for track in tracks]), frame.size))
-        candidates = [track for track, is_large in zip(tracks, large, strict=True) if is_large]
+        boxes = dict(zip(tracks, clip(as_boxes([track.box for track in tracks]) * scale, frame.size), strict=True))
+        candidates = [track for track, box in boxes.items() if large_enough(box[None])[0]]
         checks = {track: Check(None) for track in self._due([each for each in tracks if each not in candidates], frame)}
         for track in checks:
             self._people[track.id].screened_at = frame.time
 
-        screenings = self._screen(self._next_to_screen(candidates, frame), frame, thresholds)
-        if self._model.has_second_look:
-            chosen = self._next_to_check(candidates, frame.time)
-            screenings |= self._screen([track for track in chosen if track not in screenings], frame, thresholds)
+        to_screen = self._next_to_screen(candidates, frame)
+        to_check = self._next_to_check(candidates, frame.time) if self._model.has_second_look else None
+        chosen = {track: boxes[track] for track in (*to_screen, to_check) if track}
+        screenings = self._screen(chosen, frame, thresholds)
+        if to_check:
+            self._checking.start(lambda: (to_check.id, self._model.check(screenings[to_check])))
+        if not self._model.has_second_look:
+            answers = {track.id: self._model.check(screening) for track, screening in screenings.items()}
         else:
-            chosen = list(screenings)
-        for track in chosen:
-            checks[track] = self._add_evidence(track, self._model.check(screenings[track]), frame.time, thresholds)
+            answers = dict([answer] if (answer := self._checking.take()) else [])
+        for track in {each.id: each for each in (*tracked.tracks, *tracks)}.values():
+            if track.id in answers and track.id in self._people:
+                checks[track] = self._add_evidence(track, answers[track.id], frame.time, thresholds)
         return {name: Signal(_readings(checks, name), self._model.thresholds[name]) for name in self.provides}
 
     def _in_view(self, tracked: TrackedFrame) -> Sequence[Track]:
@@ -104,8 +118,11 @@ class BehaviourAnalyzer(Analyzer):
             self._screened_at = frame.time
         return due
 
-    def _screen(self, tracks: Sequence[Track], frame: Frame, thresholds: Mapping[str, float]) -> dict[Track, Screening]:
-        windows = upper_bodies(clip(as_boxes([track.box for track in tracks]), frame.size), frame.size)
+    def _screen(
+        self, tracks: Mapping[Track, np.ndarray], frame: Frame, thresholds: Mapping[str, float]
+    ) -> dict[Track, Screening]:
+        """Each track comes with its box in this frame."""
+        windows = upper_bodies(as_boxes(list(tracks.values())), frame.size)
         screenings = self._model.screen([cut(frame.image, window) for window in windows])
         wanted = {name: self._model.screening_thresholds[name] for name in thresholds if thresholds[name] < math.inf}
         for track, screening in zip(tracks, screenings, strict=True):
@@ -114,18 +131,25 @@ class BehaviourAnalyzer(Analyzer):
             person.suspicion = min(1, max(screening.scores[name] / least for name, least in wanted.items()))
         return dict(zip(tracks, screenings, strict=True))
 
-    def _next_to_check(self, candidates: Sequence[Track], time: float) -> list[Track]:
+    def _next_to_check(self, candidates: Sequence[Track], time: float) -> Track | None:
         """Gives the head of the queue if it is time for a check. The more that people need one, the sooner that is."""
         settings = self._settings
         needs = {track: self._need(self._people[track.id]) for track in candidates}
         rate = settings.min_checks_per_second + sum(needs.values()) * settings.max_checks_per_second
-        if not needs or (time - self._checked_at) * min(rate, settings.max_checks_per_second) < 1 - 1e-3:
-            return []
+        due = (time - self._checked_at) * min(rate, settings.max_checks_per_second) >= 1 - 1e-3
+        if not (needs and due and self._checking.idle):
+            return None
         self._checked_at = time
-        return [max(needs, key=lambda track: (needs[track] + LOW_NEED) * (time - self._people[track.id].checked_at))]
+
+        def priority(track: Track) -> float:
+            """Someone who has never been checked could be doing anything."""
+            person = self._people[track.id]
+            return ((needs[track] if person.evidence else 1) + TURN) * (time - person.checked_at)
+
+        return max(needs, key=priority)
 
     def _need(self, person: _Person) -> float:
-        if person.positive_checks >= self._settings.settled_checks:
+        if person.checked_at - person.positive_since >= self._settings.settled_seconds:
             return LOW_NEED
         return min(1, max(person.nearness, person.suspicion - person.answered_suspicion)) ** 2
 
@@ -140,7 +164,7 @@ class BehaviourAnalyzer(Analyzer):
             person.evidence[name] = before + self._settings.evidence_step * (score - before)
         person.nearness = max(max(scores[name], person.evidence[name]) / thresholds[name] for name in scores)
         positive = any(person.evidence[name] >= thresholds[name] for name in scores)
-        person.positive_checks = person.positive_checks + 1 if positive else 0
+        person.positive_since = min(person.positive_since, time) if positive else math.inf
         return Check(dict(person.evidence), check.vector) if check.scores else check
 
 

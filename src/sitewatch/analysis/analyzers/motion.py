@@ -38,6 +38,7 @@ class MotionAnalyzer(Analyzer):
         duration: float | None,
         note: Callable[[str], None],
         kept_in: Path | None,
+        live: bool = False,
     ) -> None:
         """With no `model`, what it learns is `kept_in` that file, and is taken up from there after a restart."""
         self._kept_in = None if model else kept_in
@@ -48,7 +49,7 @@ class MotionAnalyzer(Analyzer):
         self._verifier = verifier
         self._note = note
         self._mapper = FeatureMapper(settings)
-        self._monitor = MotionMonitor(model, settings, duration, note)
+        self._monitor = MotionMonitor(model, settings, duration, note, live)
         self._saved_at = -math.inf
         self._answers: dict[int, tuple[float, bool]] = {}
         self._long_steps = 0

@@ -9,6 +9,7 @@ from sitewatch.core.boxes import as_boxes
 from sitewatch.core.crops import cut, square_round
 from sitewatch.core.scene import LIFE, PERSON, Reading, Signal, Track
 from sitewatch.inference.verifier import Verifier
+from sitewatch.system.background import BackgroundJob
 
 FORGET_SECONDS = 10.0
 LATEST_ANSWERS = 3
@@ -26,10 +27,11 @@ class PersonAnalyzer(Analyzer):
     stage = "verifier"
     provides = frozenset({PERSON})
 
-    def __init__(self, verifier: Verifier | None, settings: PersonSettings) -> None:
+    def __init__(self, verifier: Verifier | None, settings: PersonSettings, live: bool = False) -> None:
         self._verifier = verifier
         self._settings = settings
         self._records: dict[int, _Record] = {}
+        self._asking = BackgroundJob[tuple[_Record, float]](live)
 
     def warm_up(self, live: bool) -> None:
         if live and self._verifier:
@@ -54,14 +56,17 @@ class PersonAnalyzer(Analyzer):
             for track in doubted
             if track.id not in lifeless and time - records[track.id].asked_at >= settings.recheck_seconds
         ]
-        if due:  # One on each frame, so that a crowd does not hold the camera up.
+        if due and self._asking.idle:  # One at a time, so that a crowd does not hold the camera up.
             self._ask(self._verifier, min(due, key=lambda track: records[track.id].asked_at), tracked)
+        if answer := self._asking.take():
+            record, probability = answer
+            record.answers = [*record.answers, probability][-LATEST_ANSWERS:]
+            record.believed |= fmean(record.answers) >= settings.min_person
         return {PERSON: Signal(tuple(Reading(0.0, track.id) for track in doubted if not records[track.id].believed))}
 
     def _ask(self, verifier: Verifier, track: Track, tracked: TrackedFrame) -> None:
         frame = tracked.frame
         record = self._records[track.id]
-        vector = verifier.embed(cut(frame.image, square_round(as_boxes(track.box)[0], frame.size)))
         record.asked_at = frame.time
-        record.answers = [*record.answers, verifier.ask("person", vector)["person"]][-LATEST_ANSWERS:]
-        record.believed = fmean(record.answers) >= self._settings.min_person
+        crop = cut(frame.image, square_round(as_boxes(track.box)[0], frame.size))
+        self._asking.start(lambda: (record, verifier.ask("person", verifier.embed(crop))["person"]))
