@@ -1,7 +1,7 @@
 """Kills `serve` at random moments, and compares its store with a record kept outside it: `[KILLS [sqlite|postgres]]`.
 
 The record holds each notification that a webhook took, each note that the API acknowledged, and each event that had
-been raised at the moment of a kill, as the names of the spool's files show.
+been raised at the moment of a kill, as the names of the journal's files show.
 """
 
 import io
@@ -84,7 +84,7 @@ def run(kills: int, postgres: Postgres | None) -> list[int]:
                 (folder / "site.yaml").read_text().replace('"source"', '"title"')  # So that no more events come.
             )
             service.start()
-            eventually(lambda: not list(folder.glob("sitewatch-data/spool/*.jsonl")), 300)
+            eventually(lambda: not list(folder.glob("sitewatch-data/spool/*.event")), 300)
             eventually(lambda: not service.metric("sitewatch_notifications_waiting"), 300)
 
         with closing(Store(folder / "sitewatch-data", database)) as store:

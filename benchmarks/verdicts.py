@@ -9,7 +9,7 @@ from harness import DATA, EXTRA, scratch, sitewatch
 from sitewatch.cli.terminal import table
 from sitewatch.runs.importing import Import
 from sitewatch.runs.reading import StoredRun, find_runs
-from sitewatch.store import events, search
+from sitewatch.store import reviews, search
 from sitewatch.store.database import Store
 
 CLIPS = sorted((DATA / "everyday").glob("goods-*.mp4"))
@@ -38,7 +38,7 @@ def after_dismissing(dismissed: list[StoredRun], later: list[StoredRun], true: S
 
         count = raised(dismissed)
         for event in search.find(store, search.Filter(), count):
-            events.review(store, event.id, "benchmark", {"verdict": "dismissed"})
+            reviews.review(store, event.id, "benchmark", reviews.Changes(verdict="dismissed"))
         after = raised(later)
         # At so low a threshold the clip has false events too. The call is its strongest.
         true.events = [max((event for event in true.events if event.kind == "phone"), key=lambda event: event.score)]

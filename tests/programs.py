@@ -88,6 +88,26 @@ def mosquitto(folder, port, allowed="#"):
         yield
 
 
+@contextmanager
+def https_proxy(folder, upstream):
+    """Gives the address of nginx, with a certificate of its own making, in front of a service."""
+    port = free_port()
+    certificate = ["-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost", "-keyout", "key", "-out", "cert"]
+    subprocess.run([program("openssl"), "req", *certificate], cwd=folder, check=True, capture_output=True)
+    scratch = "".join(
+        f"{kind}_temp_path {folder}/{kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    )
+    (folder / "nginx.conf").write_text(f"""
+        daemon off; master_process off; pid {folder}/nginx.pid; events {{}}
+        http {{ access_log off; {scratch} server {{
+            listen 127.0.0.1:{port} ssl; ssl_certificate {folder}/cert; ssl_certificate_key {folder}/key;
+            location / {{ proxy_pass {upstream}; proxy_set_header Host $http_host; }}
+        }} }}
+    """)
+    with _server([program("nginx"), "-e", "stderr", "-c", folder / "nginx.conf"], port):
+        yield f"https://127.0.0.1:{port}"
+
+
 class Postgres:
     def __init__(self):
         self._control, self._user = program("pg_ctl"), "postgres" if os.geteuid() == 0 else None

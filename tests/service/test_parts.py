@@ -3,6 +3,7 @@
 import io
 import json
 import threading
+from dataclasses import replace
 from datetime import UTC, timedelta
 from unittest.mock import Mock
 
@@ -16,15 +17,16 @@ from records import NOON
 from scenes import LEFT, camera, engine
 
 from sitewatch.analysis.result import FrameResult
-from sitewatch.config.site_file import Receiver, Retention
+from sitewatch.config.site_file import Receiver
 from sitewatch.core.frame import Frame
 from sitewatch.core.scene import Scene, Track
 from sitewatch.evidence import journal
-from sitewatch.evidence.clips import cut_leftovers, spool_folder
+from sitewatch.evidence.clips import clip_of
+from sitewatch.evidence.journal import spool_folder
 from sitewatch.files.images import read_image
 from sitewatch.inference.pool import ModelChoice
 from sitewatch.service.database_writer import DatabaseWriter
-from sitewatch.service.housekeeping import FULL_DISK, Housekeeping
+from sitewatch.service.housekeeping import FULL_DISK, Housekeeping, Policy
 from sitewatch.service.messages import WorkerConfig
 from sitewatch.service.notify.notifier import Notifier
 from sitewatch.service.recorder import Recorder
@@ -42,7 +44,8 @@ def record_a_visit(store, street, meanwhile=lambda time, yard: yard):
         "gate": Receiver(url="", cameras="gate"),
     }
     spool_folder(store).mkdir()
-    recorder = Recorder(WorkerConfig(None, yard, ModelChoice(), receivers, store.folder, store.url, 1), store, {})
+    config = WorkerConfig(None, yard, ModelChoice(), receivers, store.folder, store.url)
+    recorder = Recorder(config, store, {})
     for index in range(300):
         frame = Frame(index, index / 5, (96, 72), np.ascontiguousarray(street[index % 20][::8, ::8]).view)
         yard = meanwhile(frame.time, yard)
@@ -50,7 +53,9 @@ def record_a_visit(store, street, meanwhile=lambda time, yard: yard):
         people = (Track(7, (24, 18, 48, 72), 0.9),) if 20 <= frame.time <= 42 else ()
         scene = Scene(frame.time, frame.size, people, wall_clock=NOON + timedelta(seconds=frame.time))
         events = {"ended": loitering.update(scene), "ongoing": loitering.ongoing}
-        recorder.add(FrameResult(frame, scene, unraised_starts=loitering.unraised_starts, **events), yard)
+        recorder.add(
+            FrameResult(frame, scene, unraised_starts=loitering.unraised_starts, **events), replace(config, camera=yard)
+        )
     recorder.close()
     return next(iter(search.find(store, search.Filter(kind="loiter"), 9)), None), recorder
 
@@ -62,13 +67,13 @@ def test_a_clip_runs_from_five_seconds_before_the_start_to_five_after_the_end(st
     )
     assert (start, end, 13 <= clip_start <= 15, clip_end) == (20, 42, True, 47)
     assert (event.open, event.rule, event.people) == (False, "loiter, for 18 s", [[7, 0.25, 0.25, 0.5, 1]])
-    assert played(EvidenceFiles(store, event).clip)[-1] == pytest.approx(clip_end - clip_start)
+    assert played(clip_of(store, event).clip())[-1] == pytest.approx(clip_end - clip_start)
     assert event.bytes == sum(file.stat().st_size for file in EvidenceFiles(store, event).folder.iterdir())
     assert (outbox.waiting(store), list(spool_folder(store).iterdir())) == ({"all": 1}, [])
 
 
 def test_a_full_disk_is_reported_and_events_are_still_recorded(store, street, monkeypatch):
-    housekeeping = Housekeeping(store, Retention(), ["all"], None)
+    housekeeping = Housekeeping(store, Policy(receivers=["all"]))
     with monkeypatch.context() as full:
         full.setattr(evidence_files, "RESERVE_BYTES", 2**62)
         event, _ = record_a_visit(store, street)
@@ -93,7 +98,7 @@ def test_nothing_stored_after_a_mask_is_saved_shows_what_is_under_it(store, stre
 
     event, _ = record_a_visit(store, [np.full((576, 768, 3), 255, np.uint8)] * 20, meanwhile)
     evidence = EvidenceFiles(store, event)
-    with av.open(evidence.clip) as clip:
+    with av.open(clip_of(store, event).clip()) as clip:
         shown = [frame.to_ndarray(format="rgb24") for frame in clip.decode(video=0)]
     shown += [read_image(evidence.plain)] * (saved_at < 38)
     notifier = Notifier("all", "all", sender := Mock(), store, None, UTC)
@@ -111,10 +116,9 @@ def test_events_that_the_database_never_took_are_there_after_a_restart(store, st
         away.setattr(DatabaseWriter, "submit", lambda *_: None)
         assert record_a_visit(store, street)[0] is None
     journal.recover(store, journal.left_by(store))
-    cut_leftovers(store)
     (event,) = search.find(store, search.Filter(), 9)
     assert (event.open, (event.end - event.start).seconds, outbox.waiting(store)) == (False, 22, {"all": 1})
-    assert len(played(EvidenceFiles(store, event).clip)) > 150
+    assert len(played(clip_of(store, event).clip())) > 150
     assert list(spool_folder(store).iterdir()) == []
 
 

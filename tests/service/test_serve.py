@@ -12,14 +12,17 @@ from datetime import UTC, datetime, timedelta
 import av
 import cv2
 import numpy as np
+import psutil
 import pytest
 from footage import Crowd, demo_frames, played, write_video
+from jinja2 import Template
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 from PIL import Image
 from programs import Service, Webhook, eventually, free_port, mediamtx, mosquitto, rtsp_camera
 
 import sitewatch
+from sitewatch.service.notify.presence import slug
 from sitewatch.store import events
 from sitewatch.store.database import Store
 
@@ -71,7 +74,9 @@ def test_an_rtsp_camera_is_watched_lost_reported_and_found_again(tmp_path, clip,
             assert service.stop() == 0
 
     assert (event["rule"], len(event["models"]["people"]), event["start"][-1]) == ("zone in all", 64, "Z")
-    assert (message["title"], message["message"].split()[-1]) == ("yard: zone", f"{service.url}/events/{event['id']}")
+    assert message["title"] == f"Zone entry at all, yard, {time_of(event, 'start').astimezone():%H:%M}"
+    assert message["message"].split()[-1] == message["link"] == f"{service.url}/events/{event['id']}"
+    assert (message["event"]["rule_id"], message["event"]["severity"]) == ("zone:all", "medium")
     for picture in (live, plain, Image.open(io.BytesIO(*message["pictures"]))):
         assert np.median(np.asarray(picture)[4:16]) < 50 < np.median(np.asarray(picture)[30:])
     assert np.asarray(plain)[:16].max() < 5
@@ -174,7 +179,7 @@ def test_kills_lose_nothing_that_was_notified_and_disturb_no_other_camera(tmp_pa
 
 def test_a_database_and_receivers_that_are_down_lose_nothing_and_stop_no_camera(tmp_path, clip, postgres):
     def spooled():
-        return {path.stem for path in tmp_path.glob("sitewatch-data/spool/*.jsonl")}
+        return {path.stem for path in tmp_path.glob("sitewatch-data/spool/*.event")}
 
     port, heard = free_port(), {}
     with Webhook() as hook:
@@ -192,7 +197,7 @@ def test_a_database_and_receivers_that_are_down_lose_nothing_and_stop_no_camera(
             finally:
                 postgres.start()
             assert service.metric("sitewatch_lag_seconds_count") > analysed
-            # Each event's spool is named by its key, so the folder is a record that does not pass through the database.
+            # Each event's journal is named by its key, so the folder is a record apart from the database.
             with closing(Store(tmp_path / "sitewatch-data", site["database"])) as store:
                 eventually(lambda: all(events.by_key(store, key) for key in raised_meanwhile))
                 waiting = stored | {events.by_key(store, key).id for key in raised_meanwhile}
@@ -223,14 +228,16 @@ def test_alerts_go_out_while_the_database_is_locked_and_are_not_sent_again(tmp_p
         eventually(lambda: hook.taken)
         with closing(sqlite3.connect(tmp_path / "sitewatch-data/sitewatch.db", timeout=30)) as other:
             other.execute("BEGIN IMMEDIATE")
-            eventually(lambda: {"yard: zone", "Sitewatch: disk"} <= {each["title"] for each in hook.unlinked})
+            eventually(lambda: {"zone", "disk"} <= {each["event"]["kind"] for each in hook.unlinked})
             assert service.client.get("/healthz").status_code == 503
         unlocked = datetime.now(UTC).isoformat()
         last = eventually(lambda: service.events(kind="zone", since=unlocked))[0]["id"]
         eventually(lambda: last in [each["id"] for each in hook.taken])
         eventually(lambda: not service.metric("sitewatch_notifications_waiting"))
         stored = [event for event in service.events(kind="zone") if event["id"] <= last]
-    told = [each for each in hook.unlinked + hook.taken if each["title"] == "yard: zone" and each.get("id", 0) <= last]
+    told = [
+        each for each in hook.unlinked + hook.taken if each["event"]["kind"] == "zone" and each.get("id", 0) <= last
+    ]
     assert len(told) == len(stored)
 
 
@@ -244,3 +251,53 @@ def test_motion_is_measured_at_one_frame_a_second_and_what_was_learned_survives_
         write_video(tmp_path / "yard.mp4", crowd.frames(20, speed=70))  # Learned afresh, this would be normal.
         service.start()
         eventually(lambda: len(service.events(kind="motion")) == 2)
+
+
+def test_two_streams_a_crash_of_the_models_and_home_assistant(tmp_path, clip):
+    large = [cv2.resize(image[100:436, 150:726], (768, 448)) for image in demo_frames(120)]
+    yard = camera(write_video(tmp_path / "large.mp4", large, fps=10), detect_source=str(clip), title="The yard")
+    yard |= {"clip": {"before": 1, "after": 1}, "rules": [{"kind": "zone"}, {"kind": "smoke"}]}
+    port, heard = free_port(), {}
+    notify = {"url": f"mqtt://127.0.0.1:{port}/site", "arming": True, "ends": True}
+    stale = "homeassistant/sensor/sitewatch_site/gone_people/config"
+    with mosquitto(tmp_path, port):
+        listener = Client(CallbackAPIVersion.VERSION2)
+        listener.on_message = lambda _, __, message: heard.update({message.topic: message.payload})
+        listener.connect("127.0.0.1", port)
+        listener.subscribe("#", qos=1)
+        listener.loop_start()
+        listener.publish(stale, "{}", qos=1, retain=True).wait_for_publish()
+        listener.publish("site/cameras/yard/arm", "OFF", qos=1, retain=True).wait_for_publish()
+
+        def entity(component, name):
+            """Gives its state as Home Assistant works it out."""
+            config = json.loads(heard.get(f"homeassistant/{component}/sitewatch_site/yard_{name}/config", "null"))
+            if config and heard.get(config["availability_topic"]) == b"online":
+                return Template(config["value_template"]).render(value_json=json.loads(heard[config["state_topic"]]))
+            return None
+
+        with Service(tmp_path, {"cameras": {"yard": yard}, "notify": [notify]}) as service:
+            eventually(lambda: entity("binary_sensor", f"rule_{slug('zone:all')}") == "ON")
+            assert (entity("switch", "armed"), entity("sensor", "state"), heard[stale]) == ("ON", "watching", b"")
+            assert int(entity("sensor", "people")) > 0
+
+            worker = service.camera("yard")["pid"]
+            (server,) = (each for each in psutil.Process(worker).parent().children() if each.pid != worker)
+            server.kill()
+            eventually(lambda: "the model server ended" in service.output)
+            analysed = service.metric("sitewatch_lag_seconds_count")
+            eventually(lambda: service.metric("sitewatch_lag_seconds_count") > analysed + 10)
+            assert (service.camera("yard")["pid"], service.metric("sitewatch_worker_crashes_total")) == (worker, 0)
+
+            listener.publish("site/cameras/yard/arm", "OFF", qos=1)
+            eventually(lambda: entity("switch", "armed") == "OFF" and "site/ends" in heard)
+            assert json.loads(heard["site/ends"])["title"].startswith("Over: Zone entry at all, The yard")
+            assert service.events(kind="settings")[0]["reason"].startswith("The yard is disarmed until it is armed")
+            event = next(each for each in service.events(kind="zone") if not each["open"])
+            with av.open(io.BytesIO(service.get(f"/api/events/{event['id']}/clip").content)) as video:
+                frames = list(video.decode())
+            assert (frames[0].width, np.median(np.diff([each.time for each in frames]))) == (768, pytest.approx(0.1))
+            assert len(service.get(f"/api/events/{event['id']}/frames").json()["people"]) == len(frames)
+            service.kill()
+            eventually(lambda: heard["site/available"] == b"offline")
+        listener.disconnect()

@@ -7,7 +7,7 @@ import pytest
 from records import add_event
 
 from sitewatch.core.errors import SettingsError
-from sitewatch.store import accounts, events, outbox, retention
+from sitewatch.store import accounts, events, outbox, retention, reviews
 from sitewatch.store.database import DATABASE_FILE, Store
 from sitewatch.store.evidence_files import EvidenceFiles
 from sitewatch.store.public import public_event
@@ -21,7 +21,7 @@ def site_of(url, path):
 @pytest.mark.parametrize("into_postgres", [False, True])
 def test_a_backup_restores_whole_into_either_database(cli, store, tmp_path, postgres, into_postgres):
     kept = add_event(store, picture=b"jpeg", receivers=["desk"], details={"direction": "left"})
-    kept = events.review(store, kept.id, "ann", {"verdict": "confirmed", "note": "née", "held": True})
+    kept = reviews.review(store, kept.id, "ann", reviews.Changes(verdict="confirmed", note="née", held=True))
     expired = add_event(store)
     retention.forget_old_events(store, -timedelta(days=1))
     accounts.add(store, "ann", "correct horse")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from records import add_event
 
-from sitewatch.store import corrections, events, outbox, retention
+from sitewatch.store import corrections, events, outbox, retention, reviews
 
 
 def looking_like(degrees):
@@ -18,7 +18,7 @@ def phone(store, degrees, score=0.5, verdict=None, **values):
     event = add_event(
         store, **{"kind": "phone", "score": score, "threshold": 0.4, "vector": looking_like(degrees)} | values
     )
-    return events.review(store, event.id, "ann", {"verdict": verdict}) if verdict else event
+    return reviews.review(store, event.id, "ann", reviews.Changes(verdict=verdict)) if verdict else event
 
 
 def test_a_dismissal_silences_weak_look_alikes_of_its_own_camera_and_kind(store):
@@ -47,7 +47,7 @@ def test_a_correction_that_would_have_lost_a_confirmed_event_has_no_effect(store
     reviewed = {verdict: phone(store, 10 * (verdict == "confirmed"), verdict=verdict) for verdict in order}
     (correction,) = corrections.latest(store, 9)
     assert (correction.confirmed_lost, reviewed["confirmed"].silenced, phone(store, -5).silenced) == (1, False, False)
-    events.review(store, reviewed["confirmed"].id, "ann", {"verdict": "unreviewed"})
+    reviews.review(store, reviewed["confirmed"].id, "ann", reviews.Changes(verdict="unreviewed"))
     assert phone(store, -5).silenced
 
 
@@ -56,7 +56,7 @@ def test_a_correction_ends_when_it_is_undone_or_its_verdict_is_withdrawn(store):
     phone(store, 90, verdict="dismissed")
     corrections.undo(store, corrections.latest(store, 1)[0].id, "ann")
     assert [phone(store, degrees).silenced for degrees in (0, 90)] == [True, False]
-    events.review(store, first.id, "ann", {"verdict": "unreviewed"})
+    reviews.review(store, first.id, "ann", reviews.Changes(verdict="unreviewed"))
     assert not phone(store, 0).silenced
 
 

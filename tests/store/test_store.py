@@ -10,10 +10,11 @@ from records import NOON, add_event
 from sqlalchemy import inspect, text
 
 from sitewatch.core.errors import SettingsError, StoreError
-from sitewatch.store import accounts, events, evidence_files, log, outbox, retention, search
+from sitewatch.store import accounts, events, evidence_files, log, outbox, retention, reviews, search
 from sitewatch.store.database import Store
 from sitewatch.store.evidence_files import EvidenceFiles
 from sitewatch.store.schema import Table, now
+from sitewatch.store.video_retention import VideoSurvey
 
 
 def test_the_migrations_give_the_tables_and_a_newer_database_is_refused(store):
@@ -41,7 +42,7 @@ def test_a_wrong_database_url_is_refused_without_its_password(tmp_path, url):
 
 def test_an_event_stored_again_keeps_its_verdict_and_is_notified_once(store):
     event = add_event(store, receivers=["mail"], picture=b"jpeg")
-    events.review(store, event.id, "ann", {"verdict": "dismissed", "note": "a cat", "held": False})
+    reviews.review(store, event.id, "ann", reviews.Changes(verdict="dismissed", note="a cat", held=False))
     again = events.record(store, event.key, {"end": NOON + timedelta(seconds=9)}, ["mail"])
     assert (again.id, again.verdict, again.verdict_by, again.start) == (event.id, "dismissed", "ann", NOON)
     assert outbox.waiting(store) == {"mail": 1}
@@ -81,7 +82,7 @@ def test_pages_give_each_matching_event_once_in_order_and_counts_agree(store):
 def test_retention_by_age_spares_held_open_and_newly_stored_events(store):
     old = {"stored": now() - timedelta(days=31), "picture": b"jpeg", "receivers": ["mail"]}
     gone, *kept = (add_event(store, **old | each) for each in ({}, {"held": True}, {"open": True}, {"stored": now()}))
-    retention.forget_old_events(store, timedelta(days=30), camera="demo")
+    retention.forget_old_events(store, timedelta(days=30), cameras=["demo"])
     assert EvidenceFiles(store, gone).picture.exists()
     retention.forget_old_events(store, timedelta(days=30))
     assert {event.id for event in search.find(store, search.Filter(), 9)} == {event.id for event in kept}
@@ -91,10 +92,10 @@ def test_retention_by_age_spares_held_open_and_newly_stored_events(store):
 
 def test_retention_by_size_takes_the_oldest_evidence_and_leaves_its_events(store):
     stored = [add_event(store, picture=bytes(500), held=index == 0) for index in range(5)]
-    retention.trim_evidence(store, 3500)
+    retention.trim_evidence(store, 3500, VideoSurvey(store, []))
     assert retention.evidence_bytes(store) == 3000
     assert [bool(events.by_id(store, event.id).shot) for event in stored] == [True, False, False, True, True]
-    retention.trim_evidence(store, 1)
+    retention.trim_evidence(store, 1, VideoSurvey(store, []))
     assert retention.evidence_bytes(store) == 1000
 
 
@@ -102,7 +103,7 @@ def test_evidence_goes_in_order_of_worth_and_the_log_says_so(store):
     worths = {"verdict": "confirmed"}, {}, {"severity": "low"}, {"verdict": "dismissed"}
     stored = [add_event(store, picture=bytes(500), **worth) for worth in worths]
     for left in (3, 2, 1):
-        retention.trim_evidence(store, 1000 * left)
+        retention.trim_evidence(store, 1000 * left, VideoSurvey(store, []))
         assert [bool(events.by_id(store, event.id).shot) for event in stored] == [True] * left + [False] * (4 - left)
     assert log.latest(store, 9)[-1].detail.endswith("events: 1 dismissed")
 
@@ -110,23 +111,23 @@ def test_evidence_goes_in_order_of_worth_and_the_log_says_so(store):
 def test_a_nearly_full_disk_takes_all_evidence_but_what_was_confirmed(store, monkeypatch):
     stored = [add_event(store, picture=b"jpeg", verdict=verdict) for verdict in ("confirmed", "unreviewed")]
     monkeypatch.setattr(evidence_files, "RESERVE_BYTES", 2**60)
-    retention.trim_evidence(store, 1e9)
+    retention.trim_evidence(store, 1e9, VideoSurvey(store, []))
     assert [bool(events.by_id(store, event.id).shot) for event in stored] == [True, False]
 
 
 def test_a_folder_that_cannot_be_deleted_stops_nothing_else_and_a_note_goes_with_its_event(store):
     stuck, gone = (add_event(store, picture=b"jpeg") for _ in range(2))
-    events.review(store, gone.id, "ann", {"note": "It was Bo"})
+    reviews.review(store, gone.id, "ann", reviews.Changes(note="It was Bo"))
     folder = EvidenceFiles(store, stuck).folder
     folder.symlink_to(folder.rename(folder.with_name("elsewhere")))  # Even root is refused this.
     assert str(folder) in retention.forget_old_events(store, -timedelta(days=1)).problem
     assert [event.id for event in search.find(store, search.Filter(), 9)] == [stuck.id]
-    assert not any("Bo" in entry.detail for entry in log.latest(store, 9))
+    assert not any("Bo" in entry.detail + entry.old + entry.new for entry in log.latest(store, 9))
 
 
 def test_a_hold_that_comes_while_retention_runs_wins(store):
     event = add_event(store, picture=b"jpeg")
-    events.review(store, event.id, "ann", {"held": True})
+    reviews.review(store, event.id, "ann", reviews.Changes(held=True))
     assert (EvidenceFiles(store, event).remove(), EvidenceFiles(store, event).picture.exists()) == (False, True)
 
 
@@ -136,7 +137,7 @@ def test_passwords_logins_and_tokens(store):
     assert fits == [True, False, False]
     lives = timedelta(days=1), timedelta(days=-1), None, None
     login, *_ = secrets = [accounts.issue(store, "ann", life) for life in lives]
-    assert [accounts.holder(store, secret) for secret in secrets] == ["ann", None, None, "ann"]
+    assert [getattr(accounts.holder(store, secret), "name", None) for secret in secrets] == ["ann", None, None, "ann"]
     with store.session() as session:
         kept = str([session.execute(text(f"SELECT * FROM {table}")).all() for table in ("accounts", "passes")])
     assert (login in kept, "horse" in kept) == (False, False)

@@ -1,28 +1,20 @@
 """What a camera that runs for months needs: its capture, its tamper check, its masks and its pre-roll buffer."""
 
-import json
-import random
-import shutil
 from contextlib import closing
-from datetime import timedelta
 
 import av
 import cv2
 import numpy as np
 import pytest
-from footage import played, write_video
+from footage import write_video
 from programs import eventually, free_port
-from records import NOON
 
 from sitewatch.analysis.analyzers.tamper import TamperAnalyzer
 from sitewatch.analysis.settings import TamperSettings
 from sitewatch.core.frame import Frame
-from sitewatch.evidence.preroll import PreRollBuffer
-from sitewatch.evidence.spool import RecordedFrame, Spool
 from sitewatch.video.capture import Capture
 from sitewatch.video.masks import masked
 from sitewatch.video.source import find_sources
-from sitewatch.video.writer import Encoder
 
 LEFT = [(0, 0), (0.5, 0), (0.5, 1), (0, 1)]
 
@@ -76,27 +68,3 @@ def test_frozen_and_covered_cameras_are_told_from_still_dim_and_looping_ones(tmp
 def test_overlapping_masks_are_both_black_and_the_rest_is_untouched(small):
     image = masked(Frame(0, 0, (192, 144), small[0].view), [LEFT, LEFT]).image
     assert (image[:, :96].max(), (image[:, 98:] == small[0][:, 98:]).all(), small[0][:, :96].any()) == (0, True, True)
-
-
-def test_whatever_a_kill_leaves_of_a_spool_makes_a_clip_that_plays(tmp_path, small):
-    encoder = Encoder((192, 144), fps=5, keyframe_seconds=2)
-    pre_roll, spool, rng = PreRollBuffer(), Spool(tmp_path / "whole"), random.Random(0)
-    for index in range(100):
-        image = small[index % 20] if index < 90 else small[0][:100]  # A new frame size must not matter.
-        encoded = vars(encoder.encode(image, index / 5))
-        frame = RecordedFrame(**encoded, utc=NOON + timedelta(seconds=index / 5), people=[[index, 0, 0, 1, 1]])
-        pre_roll.add(frame, earliest_start=np.inf)
-    spool.add(pre_roll.since(13))
-    index = spool.write_clip(tmp_path / "clip.mp4", NOON + timedelta(seconds=18.9))
-    assert NOON + timedelta(seconds=11) <= index.start <= NOON + timedelta(seconds=13)
-    assert played(tmp_path / "clip.mp4") == pytest.approx(index.times, abs=0.001)
-    assert index.people[-1] == [[95, 0, 0, 1, 1]]
-    assert (2 < pre_roll.since(0)[0].time <= 4.8, pre_roll.since(21)) == (True, [])
-
-    lines = (tmp_path / "whole.jsonl").read_bytes()
-    for _ in range(10):
-        shutil.copy(tmp_path / "whole.h264", tmp_path / "cut.h264")
-        (tmp_path / "cut.jsonl").write_bytes(kept := lines[: rng.randrange(100, len(lines))])
-        index = Spool(tmp_path / "cut").write_clip(tmp_path / "clip.mp4", NOON + timedelta(days=1))
-        assert len(played(tmp_path / "clip.mp4")) == len(index.people) >= kept.count(b"\n")
-        assert index.people[0] == json.loads(lines.splitlines()[0])[2]

@@ -52,7 +52,7 @@ def store(tmp_path):
 @pytest.fixture
 def stranger(store, results):
     service = Service(Site.load(results / "site.yaml"), store, "http://testserver")
-    accounts.add(store, "ann", "correct horse")
+    accounts.add(store, "ann", "correct horse", "admin")
     return TestClient(create_app(service), follow_redirects=False)
 
 

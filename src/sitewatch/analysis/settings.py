@@ -45,7 +45,7 @@ class BehaviourSettings:
     evidence_step: float = 0.5
     """Each check moves a track's evidence this share of the way to that check's score."""
     settled_seconds: float = 1.5
-    """Once the evidence has been over a threshold for this long, the alert is out and its person needs little more time."""
+    """Once the evidence has been over a threshold for this long, the alert is out, and it needs few more checks."""
 
 
 @dataclass(frozen=True)

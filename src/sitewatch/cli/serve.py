@@ -5,7 +5,6 @@ import logging
 import socket
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
-from functools import partial
 from ipaddress import ip_address
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -18,6 +17,7 @@ from sitewatch.cli.terminal import plain, say, stop_on_signals
 from sitewatch.core.errors import SettingsError, SitewatchError
 
 if TYPE_CHECKING:
+    from sitewatch.inference.model_file import Backend
     from sitewatch.service.handle import Launch
 
 FIRST_ACCOUNT = "admin"
@@ -51,7 +51,7 @@ def serve(
     with (
         _listening(host, port) as listener,
         closing(Store.open(data, database)) as store,
-        _launching_on(cluster, store.folder) if cluster else nullcontext() as launch,
+        _launching_on(cluster, store.folder, backend) if cluster else nullcontext() as launch,
     ):
         address = ip_address(listener.getsockname()[0])
         port = listener.getsockname()[1]
@@ -60,9 +60,9 @@ def serve(
         # The server passes a signal on when it has stopped, and the cameras must still be stopped after that.
         with stop_on_signals() as stop, service.running():
             if not accounts.names(store):
-                accounts.add(store, FIRST_ACCOUNT, password := accounts.random_password(), must_change=True)
+                accounts.add(store, FIRST_ACCOUNT, password := accounts.random_password(), "admin", must_change=True)
                 say(f"Log in as {FIRST_ACCOUNT} with the password {password} and then choose your own")
-            for camera in settings.file.cameras.keys() - service.sources.keys():
+            for camera in service.site.file.cameras.keys() - service.sources.keys():
                 say(f"{camera} has no source, so it is not watched")
             if not address.is_loopback and not service.page.startswith("https"):
                 say("Passwords and video will cross the network unencrypted. Put an HTTPS proxy in front.")
@@ -76,12 +76,12 @@ def serve(
 
 
 @contextmanager
-def _launching_on(cluster: str, folder: Path) -> "Iterator[Launch]":
+def _launching_on(cluster: str, folder: Path, backend: "Backend | None") -> "Iterator[Launch]":
     with options.needing_extra("cluster"):
-        from sitewatch.service.cluster.cameras import ActorHandle
+        from sitewatch.service.cluster.cameras import Cluster
         from sitewatch.service.cluster.connection import connected, shared_folder
     with connected(cluster), shared_folder(folder) as shared:
-        yield partial(ActorHandle, shared)
+        yield Cluster(shared, backend)
 
 
 def _listening(host: str, port: int) -> socket.socket:

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Protocol
 from pydantic import BeforeValidator, Field, InstanceOf, ValidationInfo
 
 from sitewatch.core.frame import Frame
+from sitewatch.core.settings import Settings
 from sitewatch.core.shapes import Polygon
 from sitewatch.events.kind import Kinds, Occasion
 from sitewatch.events.kinds import parse_rule
@@ -21,6 +22,8 @@ from sitewatch.video.orientation import oriented
 
 SHAPE_GROUPS = {"zone": "zones", "line": "lines", "ignore": "ignore", "mask": "masks"}
 """For each kind of drawing, the key of a camera under which the site file has such shapes."""
+WHOLE_PICTURE = "picture"
+"""The kind of a drawing that has no shape, and only holds rules."""
 
 
 def _rule_of_its_kind(values: Any, info: ValidationInfo) -> Rule:
@@ -38,12 +41,28 @@ def _ratio(value: Any) -> Any:
     return float(match[1]) / (float(match[2]) or math.nan) if match else value
 
 
+class Recording(Settings):
+    hours: float = Field(gt=0, le=24 * 366)
+
+
+class ClipMargins(Settings):
+    """The seconds of an event's clip before it starts, and after it ends."""
+
+    before: float = Field(default=5, ge=0, le=300)
+    after: float = Field(default=5, ge=0, le=300)
+
+
 class _Camera(Regions):
     title: str | None = None
     """What people are shown. The camera's key in the site file is its id, under which its events are stored."""
     source: str | None = Field(default=None, repr=False)
+    detect_source: str | None = Field(default=None, repr=False)
+    """A smaller stream of the same view, which `serve` analyses in place of `source`."""
     fps: float = Field(default=5, ge=1, le=30)
-    """How many frames a second `serve` analyses and keeps as evidence."""
+    """How many frames a second `serve` analyses."""
+    record: Recording | None = None
+    """A rolling recording."""
+    clip: ClipMargins = ClipMargins()
     rotate: Annotated[int, Field(ge=-270, le=270, multiple_of=90)] = 0
     """Degrees clockwise."""
     aspect: Annotated[float, BeforeValidator(_ratio), Field(ge=1 / 4, le=4)] | None = None
@@ -94,19 +113,21 @@ def configure_camera(
     timezone: tzinfo | None = None,
     drawings: Sequence[DrawnShape] = (),
     live: bool = False,
+    default_rules: bool = True,
 ) -> CameraConfig:
     """Joins a camera's entry with its drawings. It raises `ValueError` if a rule cannot be placed.
 
     A drawing moves the file's shape of the same name, except that a drawn mask only ever adds to the file's masks.
     The file's rules are expanded over the file's own shapes, so drawing a zone never changes them.
+    Without `default_rules`, an entry that has no rules gets none.
     """
     shapes = {group: dict(getattr(entry, group)) for group in SHAPE_GROUPS.values()}
-    for drawing in drawings:
+    for drawing in (each for each in drawings if each.kind != WHOLE_PICTURE):
         name = f"drawn {drawing.id}" if drawing.kind == "mask" else drawing.name
         shapes[SHAPE_GROUPS[drawing.kind]][name] = drawing.points
     camera = CameraConfig.model_validate({**dict(entry), **shapes, "id": camera_id, "timezone": timezone, "rules": ()})
 
-    rules = _written_rules(entry, kinds)
+    rules = _written_rules(entry, kinds) if entry.rules or default_rules else []
     for drawing in drawings:
         rules += drawn_rules(drawing, kinds, camera)
     if live:
@@ -116,13 +137,17 @@ def configure_camera(
 
 def drawn_rules(drawing: DrawnShape, kinds: Kinds, regions: Regions) -> list[Rule]:
     """A rule whose kind the present behaviour model lacks is left out, and comes back with that model."""
-    usable = {name.lower() for name, kind in kinds.items() if kind.drawn_as == drawing.kind}
-    placed = [
-        parse_rule(values | {drawing.kind: drawing.name}, kinds)
-        for values in drawing.rules
-        if values["kind"].lower() in usable
-    ]
+    usable = {name.lower() for name in kinds_placed_by(drawing.kind, kinds)}
+    place = {} if drawing.kind == WHOLE_PICTURE else {drawing.kind: drawing.name}
+    placed = [parse_rule(values | place, kinds) for values in drawing.rules if values["kind"].lower() in usable]
     return [each for rule in placed for each in kinds[rule.kind].expand(rule, regions, placed)]
+
+
+def kinds_placed_by(drawing_kind: str, kinds: Kinds) -> list[str]:
+    """Names the kinds of rule that a kind of drawing can have."""
+    if drawing_kind == WHOLE_PICTURE:
+        return [name for name, kind in kinds.items() if not kind.needs_shape]
+    return [name for name, kind in kinds.items() if kind.drawn_as == drawing_kind]
 
 
 def with_ids(rules: Iterable[Rule]) -> tuple[Rule, ...]:

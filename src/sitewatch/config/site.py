@@ -1,16 +1,18 @@
 """A site's settings as one validated value, which `watch`, `serve` and the Python API all start from."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from sitewatch import assets
-from sitewatch.config.camera import CameraConfig, DrawnShape, configure_camera
+from sitewatch.config.camera import CameraConfig, CameraEntry, DrawnShape, configure_camera
 from sitewatch.config.secrets import with_secrets
 from sitewatch.config.site_file import ModelPaths, Receiver, SiteFile, SiteHeader
 from sitewatch.core.errors import InputError, SettingsError
 from sitewatch.core.settings import validated
+from sitewatch.events import service_kinds
 from sitewatch.events.kind import Kinds
 from sitewatch.events.kinds import kinds_for
 from sitewatch.files.yaml_files import read_yaml
@@ -18,9 +20,6 @@ from sitewatch.inference.behaviours import behaviour_card
 from sitewatch.inference.model_file import ModelFile
 from sitewatch.motion.model import MotionModel
 from sitewatch.video.source import Source, find_sources
-
-DISK_KIND = "disk"
-"""The one kind of event that the service raises itself, with no rule and no camera."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,9 @@ class Site:
     models: ModelPaths
     """The models in force, with paths that hold from the working folder."""
     kinds: Kinds
+    added_cameras: frozenset[str] = frozenset()
+    added_receivers: frozenset[str] = frozenset()
+    """Those that were added on the page. Their addresses are taken as typed, with no `${NAME}` filled in."""
 
     @classmethod
     def load(cls, path: Path | None, camera: str | None = None, behaviours: Path | None = None) -> "Site":
@@ -54,16 +56,46 @@ class Site:
             site.camera(camera_id)
         return site
 
+    @property
+    def is_demo(self) -> bool:
+        return self.path == assets.DEMO_SITE
+
+    def with_additions(self, cameras: Mapping[str, Any], receivers: Mapping[str, Any]) -> "Site":
+        """Adds the page's cameras and receivers, by name. Those of the file win, and the demo gives way."""
+        file = self.file
+        if self.is_demo and cameras:
+            file = SiteFile()
+        entries = {
+            name: validated(CameraEntry, values, name, {"kinds": self.kinds})
+            for name, values in cameras.items()
+            if name not in file.cameras
+        }
+        added = [
+            validated(Receiver, values | {"name": name}, name)
+            for name, values in receivers.items()
+            if name not in self.receivers()
+        ]
+        file = file.model_copy(update={"cameras": file.cameras | entries, "notify": (*file.notify, *added)})
+        names = frozenset(each.queue for each in added)
+        return replace(self, file=file, added_cameras=frozenset(entries), added_receivers=names)
+
     def camera(
         self, camera_id: str, drawings: Sequence[DrawnShape] = (), live: bool = False, motion: Path | None = None
     ) -> CameraConfig:
         """Gives a camera's settings in force. `motion` replaces the motion file that the site file names."""
-        entry = self.file.cameras[camera_id]
-        entry = entry.model_copy(update={"motion": motion or (entry.motion and self.path.parent / entry.motion)})
         try:
-            return configure_camera(camera_id, entry, self.kinds, self.file.timezone, drawings, live)
+            return self.configured(camera_id, drawings, live, motion)
         except ValueError as error:
             raise self.error(f"cameras.{camera_id}", error) from None
+
+    def configured(
+        self, camera_id: str, drawings: Sequence[DrawnShape], live: bool, motion: Path | None = None
+    ) -> CameraConfig:
+        """Is as `camera`, but raises `ValueError`, which does not blame the site file."""
+        entry = self.file.cameras[camera_id]
+        entry = entry.model_copy(update={"motion": motion or (entry.motion and self.path.parent / entry.motion)})
+        from_file = camera_id not in self.added_cameras
+        return configure_camera(camera_id, entry, self.kinds, self.file.timezone, drawings, live, from_file)
 
     def title_of(self, camera_id: str) -> str:
         """A camera that the file does not have, or gives no title, goes by its id."""
@@ -82,6 +114,8 @@ class Site:
     def camera_id_of(self, source: Source) -> str:
         """Picks the only camera, or the one with this source, or the one named as the file or its folder is."""
         cameras = self.file.cameras
+        if not cameras:
+            raise self.error("cameras", "there are none")
         if len(cameras) == 1:
             return next(iter(cameras))
         for camera_id, entry in cameras.items():
@@ -94,22 +128,24 @@ class Site:
             f"{self.path}: which camera is {source.shown}? Choose from {', '.join(cameras)} with --camera"
         )
 
-    def address_of(self, camera_id: str) -> str:
-        """Gives a camera's own source with its secrets, and with a path counted from the site file."""
-        key = f"cameras.{camera_id}.source"
-        if not (source := self.file.cameras[camera_id].source):
+    def address_of(self, camera_id: str, which: str = "source") -> str:
+        """Gives a camera's `source` or `detect_source` with its secrets, and with a path counted from the site file."""
+        key = f"cameras.{camera_id}.{which}"
+        if not (source := getattr(self.file.cameras[camera_id], which)):
             raise self.error(key, "it is missing, and no video was named")
-        address = with_secrets(source, f"{self.path}: {key}")
+        address = source if camera_id in self.added_cameras else with_secrets(source, f"{self.path}: {key}")
         is_path = not re.match(r"[a-zA-Z][\w+.-]+:/|[^/]+:.*@|\d+$", address)
         return str(self.path.parent / address) if is_path else address
 
-    def live_sources(self) -> dict[str, Source]:
-        """Gives the source of each camera that has one, for `serve`."""
+    def live_sources(self, which: str = "source") -> dict[str, Source]:
+        """Gives the `source` or `detect_source` of each camera that has one, for `serve`."""
         sources = {}
-        for camera_id in (name for name, entry in self.file.cameras.items() if entry.source):
-            key = f"cameras.{camera_id}.source"
+        for camera_id in (name for name, entry in self.file.cameras.items() if getattr(entry, which)):
+            key = f"cameras.{camera_id}.{which}"
+            if not self.file.cameras[camera_id].source:
+                raise self.error(key, "it needs a source beside it")
             try:
-                sources[camera_id], *others = find_sources(self.address_of(camera_id))
+                sources[camera_id], *others = find_sources(self.address_of(camera_id, which))
             except InputError as error:
                 raise self.error(key, error) from None
             if others or sources[camera_id].kind == "pictures":
@@ -122,7 +158,10 @@ class Site:
         for index, receiver in enumerate(self.file.notify):
             key = f"notify.{index}"
             name = receiver.name or f"receiver-{index + 1}"
-            self._require_known(key, "kind", receiver.kinds, [*self.kinds, DISK_KIND])
+            if name in self.added_receivers:
+                receivers[name] = receiver
+                continue
+            self._require_known(key, "kind", receiver.kinds, [*self.kinds, *service_kinds.TITLES])
             self._require_known(key, "camera", receiver.cameras, self.file.cameras)
             if name in receivers:
                 raise self.error(key, f"another receiver is also called {name}")

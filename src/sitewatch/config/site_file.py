@@ -1,6 +1,7 @@
 """What a site file may say."""
 
 import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
@@ -9,6 +10,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, HttpUrl, PositiveFloat,
 
 from sitewatch.config.camera import CameraEntry
 from sitewatch.core.settings import Settings
+from sitewatch.events.service_kinds import ENDS, HEALTH
 
 SITE_VERSION = 1
 
@@ -34,6 +36,14 @@ class Receiver(Settings):
     kinds: Names = ()
     cameras: Names = ()
     """It is told only of these kinds and cameras, if any are listed."""
+    ends: bool = False
+    """Whether it is also told when an event ends, and so when a camera recovers."""
+    report: bool = False
+    """Whether it gets the weekly report."""
+    discovery: bool = True
+    """On MQTT, whether the cameras announce themselves to Home Assistant."""
+    arming: bool = False
+    """On MQTT, whether anyone who can publish to the broker may arm and disarm the cameras."""
 
     @property
     def queue(self) -> str:
@@ -42,7 +52,22 @@ class Receiver(Settings):
 
     def wants(self, camera: str | None, kind: str) -> bool:
         """Says whether it is told of such an event. One with no camera concerns every receiver."""
-        return kind in (self.kinds or [kind]) and (camera is None or camera in (self.cameras or [camera]))
+        listed = not self.kinds or kind in self.kinds or (kind == HEALTH and "camera" in self.kinds)
+        return listed and (not camera or self.covers(camera))
+
+    def covers(self, camera: str) -> bool:
+        return not self.cameras or camera in self.cameras
+
+    @property
+    def ends_queue(self) -> str:
+        """Where the notifications of events' ends wait."""
+        return f"{self.queue}{ENDS}"
+
+
+def queues_for(receivers: Iterable[Receiver], camera: str | None, kind: str, lasts: bool = True) -> list[str]:
+    """Names the queues of those who are told of such an event. Only one that `lasts` has an end to tell of."""
+    wanting = [receiver for receiver in receivers if receiver.wants(camera, kind)]
+    return [each.queue for each in wanting] + [each.ends_queue for each in wanting if each.ends and lasts]
 
 
 class Retention(Settings):
@@ -73,7 +98,8 @@ class SiteHeader(Settings):
 class SiteFile(SiteHeader):
     model_config = ConfigDict(extra="forbid")
 
-    cameras: dict[str, CameraEntry] = Field(min_length=1)
+    cameras: dict[str, CameraEntry] = Field(default_factory=dict)
+    """`serve` needs none, since cameras can be added on the page."""
     url: HttpUrl | None = None
     """Where people reach the review page, for the links in notifications."""
     notify: Annotated[

@@ -21,6 +21,14 @@ def people_in(ids: Sequence[int], boxes: object, source: Size, shown: Size | Non
 
 
 @dataclass(frozen=True)
+class PeopleAt:
+    """Everyone on one analysed frame."""
+
+    time: float
+    people: People
+
+
+@dataclass(frozen=True)
 class ClipIndex:
     start: datetime
     times: list[float]

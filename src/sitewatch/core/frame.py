@@ -10,6 +10,7 @@ import numpy as np
 
 from sitewatch.core.boxes import Size
 from sitewatch.core.letterbox import resize
+from sitewatch.core.packets import Packet
 
 NOISE_LEVEL = 6
 """Grey levels. In a much shrunken picture, a pixel that changes by no more shows only noise."""
@@ -33,6 +34,8 @@ class Frame:
     """A frame from just before, which was itself skipped. With it, motion can be measured at any rate of analysis."""
     detail: "Frame | None" = field(default=None, repr=False)
     """The same moment from the camera's large stream, if this is from its small one. It is decoded only on use."""
+    packets: tuple[Packet, ...] | None = field(default=None, repr=False)
+    """What the source sent since the frame before, timed from this frame. None unless they are being kept."""
     notes: tuple[str, ...] = ()
     """What the user should know of the source from here on, such as that its times are guessed."""
 

@@ -11,6 +11,7 @@ from sitewatch.core.boxes import Box, Size, size_of
 from sitewatch.core.letterbox import resize, scaled
 from sitewatch.core.scene import Scene
 from sitewatch.core.shapes import feet
+from sitewatch.drawing.text import ink_of
 from sitewatch.events.event import Event
 from sitewatch.events.kinds import kind_called
 from sitewatch.events.regions import Regions
@@ -57,11 +58,11 @@ class Canvas:
 
     def label(self, text: str, corner: tuple[int, int], colour: Colour) -> None:
         """Writes text on a plate above and to the right of `corner`, moved into the picture if need be."""
-        (width, height), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, self._font, 1)
-        x, y = max(0, min(corner[0], self.size[0] - width - 6)), min(max(corner[1], height + 6), self.size[1])
-        cv2.rectangle(self.image, (x, y - height - 6), (x + width + 6, y), colour, cv2.FILLED)
-        ink = DARK if sum(colour) > 400 else WHITE
-        cv2.putText(self.image, text, (x + 3, y - 4), cv2.FONT_HERSHEY_SIMPLEX, self._font, ink, 1, cv2.LINE_AA)
+        ink = ink_of(text, self._font)[: self.size[1], : self.size[0], None] / 255
+        height, width = ink.shape[:2]
+        x = max(0, min(corner[0], self.size[0] - width))
+        y = min(max(corner[1], height), self.size[1])
+        self.image[y - height : y, x : x + width] = (1 - ink) * colour + ink * (DARK if sum(colour) > 400 else WHITE)
 
     def path(self, points: np.ndarray, colour: Colour) -> None:
         cv2.polylines(self.image, [(points * self._scale).astype(np.int32)], False, colour, self._line, cv2.LINE_AA)

@@ -31,6 +31,8 @@ class EventKind(ABC, Generic[R]):
     """The fields that it adds to its events, each with its meaning."""
     drawn_as: ClassVar[Literal["zone", "line"] | None] = "zone"
     """The shape that places one of its rules on the review page, and the parameter that names that shape."""
+    needs_shape: ClassVar[bool] = False
+    """Whether a rule of it makes no sense for the whole picture."""
     default: ClassVar[Occasion] = "off"
     """When a camera has a rule of this kind that nobody wrote."""
     stitches_tracks: ClassVar[bool] = False

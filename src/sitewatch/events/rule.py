@@ -62,8 +62,16 @@ class Rule(Settings):
         return f"{self.kind} in {self.zone}" if self.zone else self.kind
 
     def __str__(self) -> str:
+        return ", ".join([self.heading(), *self._conditions()])
+
+    def particulars(self) -> list[str]:
+        """Gives in words what sets it apart from a plain rule of its kind, but for its place."""
+        own = (name for name in type(self).model_fields if name not in (*Rule.model_fields, "line"))
+        added = [f"{name} {value}" for name in own if (value := getattr(self, name)) is not None]
+        return [*added, *self._conditions(), *[f"{self.severity} severity"] * (self.severity != "medium")]
+
+    def _conditions(self) -> list[str]:
         parts = (
-            self.heading(),
             self.seconds is not None and f"for {self.seconds:g} s",
             self.threshold and f"threshold {self.threshold:g}",
             self.days,
@@ -72,7 +80,7 @@ class Rule(Settings):
             self.hours and f"{self.hours} {self.timezone or ''}".strip(),
             self.cooldown and f"cooldown {self.cooldown:g} s",
         )
-        return ", ".join(part for part in parts if isinstance(part, str))
+        return [part for part in parts if isinstance(part, str)]
 
     @property
     def scheduled(self) -> bool:

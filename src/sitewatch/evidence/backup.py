@@ -16,8 +16,9 @@ from sitewatch.files.atomic import replacing
 from sitewatch.store.database import DATABASE_FILE, Store
 from sitewatch.store.evidence_files import EvidenceFiles
 from sitewatch.store.schema import StoredEvent, Table
+from sitewatch.store.segments import VIDEO_FOLDER
 
-_FOLDERS = ("certificates", "evidence", "motion", "spool")
+_FOLDERS = ("certificates", "evidence", "motion", "spool", VIDEO_FOLDER, "views")
 
 
 def back_up(store: Store, out: Path) -> None:
@@ -96,7 +97,7 @@ def _unlist_missing_files(store: Store) -> None:
             lost: dict[str, None] = {}
             if not (evidence.picture.exists() and evidence.plain.exists()):
                 lost["shot"] = None
-            if not (evidence.clip.exists() and evidence.index.exists()):
+            if not event.segmented and not (evidence.clip.exists() and evidence.index.exists()):
                 lost |= {"clip_start": None, "clip_end": None}
             if lost:
                 session.execute(update(StoredEvent).filter_by(id=event.id).values(lost))

@@ -13,6 +13,7 @@ import numpy as np
 
 from sitewatch.core.errors import InputError
 from sitewatch.evidence.blur import HeadFinder, blurred
+from sitewatch.evidence.clips import StoredClip, Stretch, clip_of
 from sitewatch.evidence.manifest import write_zip
 from sitewatch.files.images import jpeg, read_image
 from sitewatch.store.database import Store
@@ -41,11 +42,14 @@ def export_events(
             yield f"{folder}/event.json", public_event(event).model_dump_json(indent=2).encode()
             for name, path in (("picture", evidence.picture), ("plain", evidence.plain)) if event.shot else ():
                 yield f"{folder}/{name}.jpg", _blurred_picture(path, evidence, event, blur) if blur else path
-            if event.clip_start and blur:
+            clip = clip_of(store, event)
+            if clip and blur:
                 with tempfile.TemporaryDirectory() as scratch:
-                    yield f"{folder}/clip.mp4", _blurred_clip(evidence, blur, Path(scratch, "clip.mp4"))
+                    yield f"{folder}/clip.mp4", _blurred_clip(clip, blur, Path(scratch, "clip.mp4"))
+            elif clip:
+                yield f"{folder}/clip.mp4", clip.clip()
             elif event.clip_start:
-                yield f"{folder}/clip.mp4", evidence.clip
+                raise FileNotFoundError
 
     try:
         return write_zip(out, files())
@@ -60,9 +64,9 @@ def _blurred_picture(path: Path, evidence: EvidenceFiles, event: StoredEvent, fi
     return jpeg(blurred(image, finder.heads(plain, event.people) * image.shape[1] / plain.shape[1]))
 
 
-def _blurred_clip(evidence: EvidenceFiles, finder: HeadFinder, out: Path) -> Path:
-    with av.open(f"file:{evidence.clip}") as clip:
-        index = json.loads(evidence.index.read_bytes())  # Read after the clip is open, so it is at least as long.
+def _blurred_clip(source: Stretch | StoredClip, finder: HeadFinder, out: Path) -> Path:
+    with av.open(f"file:{source.clip()}") as clip:
+        index = json.loads(source.index())
         stream = clip.streams.video[0]
         times = np.array(index["times"])
         with closing(VideoWriter(out, (stream.width, stream.height))) as writer:

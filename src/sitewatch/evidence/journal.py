@@ -1,4 +1,4 @@
-"""Keeps each open event on disk beside its spool, so that it outlives a stop while the database is away."""
+"""Keeps each open event on disk, so that it outlives a stop while the database is away."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -9,11 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from sitewatch.evidence.clips import spool_folder
 from sitewatch.store import events
 from sitewatch.store.database import Store
 
 _SUFFIX = ".event"
+_TIMES = "start", "end", "clip_start", "clip_end"
+
+
+def spool_folder(store: Store) -> Path:
+    return store.folder / "spool"
 
 
 def write(store: Store, key: str, columns: Mapping[str, Any], receivers: Sequence[str]) -> None:
@@ -30,13 +34,13 @@ def remove(store: Store, key: str) -> None:
 
 
 def left_by(store: Store, camera: str | None = None) -> dict[str, Any]:
-    """Reads what a camera's worker has left, or all that is there. Call it only while no such worker runs."""
+    """Reads a camera's entries, or all that are there."""
     entries = {path.stem: _read(path) for path in spool_folder(store).glob(f"*{_SUFFIX}")}
     return {key: entry for key, entry in entries.items() if entry and camera in (None, entry["columns"]["camera"])}
 
 
 def recover(store: Store, entries: Mapping[str, Any]) -> None:
-    """Stores those events, ended where they were last seen. Housekeeping then cuts their clips."""
+    """Stores those events, ended where they were last seen. Call it only for the entries of a worker that has ended."""
     for key, entry in sorted(entries.items(), key=lambda item: item[1]["columns"]["start"]):
         events.record(store, key, entry["columns"] | {"open": False}, entry["receivers"])
         remove(store, key)
@@ -55,6 +59,6 @@ def _read(path: Path) -> Any:
         path.unlink(missing_ok=True)
         return None
     columns = entry["columns"]
-    columns |= {name: datetime.fromisoformat(columns[name]) for name in ("start", "end")}
+    columns |= {name: datetime.fromisoformat(columns[name]) for name in _TIMES if columns.get(name)}
     columns["vector"] = columns["vector"] and np.array(columns["vector"])
     return entry

@@ -2,30 +2,26 @@
 
 import io
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import replace
 from datetime import datetime, timedelta
-from pathlib import Path
 
-import av
 import numpy as np
 from PIL import Image
 
 from sitewatch.core.footage import Snapshot
 from sitewatch.core.shapes import Polygon, black_out
-from sitewatch.files.atomic import replacing
 from sitewatch.files.images import jpeg
 from sitewatch.store import cameras
 from sitewatch.store.database import Store
-from sitewatch.video.writer import VideoWriter
+from sitewatch.store.schema import now
 
 TAKE_UP = timedelta(minutes=2)
 """The longest that a worker can go on without a new mask, since by then it is taken to hang."""
 
 
-def masks_missing_from(store: Store, camera: str, taken: datetime) -> list[Polygon]:
-    """Gives the masks that may not have been in force when a picture was taken."""
-    return cameras.masks_drawn_since(store, camera, taken - TAKE_UP)
+def masks_missing_from(store: Store, camera: str, taken: datetime, until: datetime | None = None) -> list[Polygon]:
+    """Gives the masks that may not have been in force when a picture was taken, or a stretch of video was stored."""
+    return cameras.masks_drawn_between(store, camera, taken - TAKE_UP, (until or now()) + TAKE_UP)
 
 
 def masked_jpeg(picture: bytes, masks: Sequence[Polygon]) -> bytes:
@@ -35,14 +31,3 @@ def masked_jpeg(picture: bytes, masks: Sequence[Polygon]) -> bytes:
 def masked_snapshot(store: Store, camera: str, snapshot: Snapshot) -> Snapshot:
     masks = masks_missing_from(store, camera, snapshot.taken)
     return replace(snapshot, marked=masked_jpeg(snapshot.marked, masks), plain=masked_jpeg(snapshot.plain, masks))
-
-
-def mask_clip(clip: Path, masks: Sequence[Polygon]) -> None:
-    """Encodes it again, in place."""
-    if not masks:
-        return
-    with replacing(clip) as masked, av.open(f"file:{clip}") as source:
-        stream = source.streams.video[0]
-        with closing(VideoWriter(masked, (stream.width, stream.height))) as writer:
-            for frame in source.decode(stream):
-                writer.write(black_out(frame.to_ndarray(format="rgb24").copy(), masks), frame.time or 0)

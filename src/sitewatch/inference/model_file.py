@@ -10,7 +10,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -40,6 +40,11 @@ def limit_threads(count: int) -> None:
     _SETTINGS["INFERENCE_NUM_THREADS"] = count
 
 
+def run_side_by_side(count: int) -> None:
+    """Lets each network that is compiled from now on take this many calls at once, on a thread each."""
+    _SETTINGS.update(INFERENCE_NUM_THREADS=count, NUM_STREAMS=str(count))
+
+
 def integers_are_faster() -> bool:
     return platform.machine().lower() in ("x86_64", "amd64")
 
@@ -52,6 +57,16 @@ def inner_values(content: bytes, names: Sequence[str], inputs: Iterable[np.ndarr
     for given in inputs:
         results = compiled(given)
         yield [results[graph.get_result_index(output)] for output in outputs]
+
+
+class NetworkName(NamedTuple):
+    """A model file, and the arguments of `ModelFile.compile`."""
+
+    path: Path
+    sha256: str
+    shape: tuple[int, int, int]
+    part: int
+    exact: bool
 
 
 class CompiledNetwork:
@@ -71,6 +86,9 @@ class CompiledNetwork:
 
 class ModelFile:
     """An ONNX file. It may hold several networks side by side, the nth input leading to the nth output."""
+
+    server: ClassVar[Callable[["NetworkName"], Network] | None] = None
+    """If it is set, this process compiles nothing, and has its networks run by another."""
 
     def __init__(self, path: Path, backend: Backend | None = None) -> None:
         self.path = path
@@ -99,6 +117,8 @@ class ModelFile:
 
         -1 leaves one free. `exact` rules out reduced precision.
         """
+        if ModelFile.server:
+            return ModelFile.server(NetworkName(self.path.absolute(), self.sha256, shape, part, exact))
         if self._backend and not part:
             return self._backend(self.path)
         settings = _SETTINGS | ({"EXECUTION_MODE_HINT": "ACCURACY"} if exact else {})

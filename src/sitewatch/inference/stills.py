@@ -52,12 +52,12 @@ def examine(image: np.ndarray, models: ModelPool, min_score: float | None = None
     if model.whole_frame:
         results = [model.classify(image, None, min(least, LEAST_OBJECT_SCORE))]
         scores = {row: _held(results[0].objects, people.boxes[row], models) for row in judged}
-    elif confident.any():
+    elif judged:
         results = [
             model.classify(image, window, least) for window in upper_bodies(people.boxes[judged], size_of(image))
         ]
         scores = {row: result.scores for row, result in zip(judged, results, strict=True)}
-    else:  # A close-up of a hand or a mouth shows nobody that the detector is confident of.
+    else:  # It may be a close-up of a hand or a mouth, or a small photograph.
         results = [model.classify(image, None, least)]
 
     objects = model.believed(Detections.join([each.objects for each in results]).suppressed(), min_score)

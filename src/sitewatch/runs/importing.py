@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -29,10 +31,13 @@ _IDENTITY = (
     *("rule", "zone", "track_ids"),
 )
 """The fields from which an imported event's key is made. Stores hold such keys, so the list must never change."""
+_TIMES = "start", "end", "peak", "clip_start", "clip_end"
+_ROUNDING = timedelta(milliseconds=1)
+_UNDATED = ". The video has no date, so its times are those of the import"
 
 
 class Import:
-    """Importing a run again adds only what is missing, and leaves verdicts alone."""
+    """Importing a run again adds only what is missing and corrects the times, and leaves verdicts alone."""
 
     def __init__(self, run: StoredRun, camera: str | None = None, timezone: tzinfo | None = None) -> None:
         """`timezone` is the site's."""
@@ -48,6 +53,7 @@ class Import:
         cameras.known(store, adding=[self.camera])
         run = self._run
         added = 0
+        earlier = {_likeness(vars(row)): row for row in events.imported_from(store, self.camera, self._source)}
         for event in run.events:
             identity = [
                 self.camera,
@@ -56,9 +62,15 @@ class Import:
                 {name: getattr(event, name) for name in _IDENTITY},
             ]
             key = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:32]
-            if not (stored := events.by_key(store, key)):
-                stored = events.record(store, key, self._columns(event))
+            columns = self._columns(event)
+            # Without a box there is too little to tell it from another day's event in a file of the same name.
+            stored = events.by_key(store, key) or (earlier.pop(_likeness(columns), None) if event.box else None)
+            if not stored:
+                stored = events.record(store, key, columns)
                 added += 1
+            elif run.facts.recorded and abs(shift := columns["start"] - stored.start) > _ROUNDING:
+                times = {name: moment + shift for name in _TIMES if (moment := getattr(stored, name))}
+                stored = events.record(store, stored.key, times | {"origin": columns["origin"]})
             evidence = EvidenceFiles(store, stored)
             if not stored.shot and (run.folder / plain_name(event)).exists():
                 evidence.add_snapshot(self._snapshot(event))
@@ -69,9 +81,9 @@ class Import:
     def _utc(self, time: float) -> datetime:
         return self._began.astimezone(UTC) + timedelta(seconds=time)
 
-    def _columns(self, event: Event) -> dict[str, object]:
+    def _columns(self, event: Event) -> dict[str, Any]:
         facts = self._run.facts
-        undated = "" if facts.recorded else ". The video has no date, so its times are those of the import"
+        undated = "" if facts.recorded else _UNDATED
         return columns_of(event, self._utc) | {
             "camera": self.camera,
             "origin": f"{self._source} at {timecode(event.start)}{undated}",
@@ -107,6 +119,12 @@ class Import:
         frame = 1 + indices[min(int(times.searchsorted(time - 0.001)), len(times) - 1)]
         here = slice(*rows.frames.searchsorted([frame, frame + 1]))
         return people_in(rows.ids[here].tolist(), rows.boxes[here], source, shown)
+
+
+def _likeness(columns: Mapping[str, Any]) -> object:
+    """Gives what stays the same of an event when its video is watched again under another date."""
+    place = columns["origin"].removesuffix(_UNDATED)
+    return place, columns["rule_id"], columns["reason"], columns["score"], tuple(columns["track_ids"])
 
 
 def _storable(text: str) -> str:

@@ -9,11 +9,11 @@ from sitewatch.core.boxes import size_of
 from sitewatch.core.timecode import timecode
 from sitewatch.events.event import Event
 from sitewatch.events.regions import Regions
-from sitewatch.evidence.preroll import CLIP_MARGIN, LONGEST_CLIP, PreRollBuffer
 from sitewatch.evidence.snapshots import Illustrator
 from sitewatch.files.atomic import write_whole
 from sitewatch.files.images import jpeg
-from sitewatch.video.writer import EncodedFrame, Mp4Writer, VideoWriter
+from sitewatch.runs.preroll import CLIP_MARGIN, LONGEST_CLIP, PreRollBuffer
+from sitewatch.video.writer import Mp4Writer, VideoWriter
 
 VIDEO_FILE = "annotated.mp4"
 
@@ -52,7 +52,7 @@ class PictureWriter:
         self._live = live
         self._illustrator = Illustrator()
         self._video: VideoWriter | None = None
-        self._pre_roll = PreRollBuffer[EncodedFrame]()
+        self._pre_roll = PreRollBuffer()
         self._clips: dict[int, _Clip] = {}
 
     def add(self, result: FrameResult) -> None:

@@ -7,8 +7,8 @@ from pathlib import Path
 from sitewatch.analysis.pipeline import CameraPipeline
 from sitewatch.analysis.result import FrameResult
 from sitewatch.core.progress import Progress, Report, unreported
-from sitewatch.evidence.preroll import LONGEST_CLIP
 from sitewatch.runs.pictures import PictureWriter
+from sitewatch.runs.preroll import LONGEST_CLIP
 from sitewatch.runs.report import write_report
 from sitewatch.runs.splitting import on_the_clock_of, part_at
 from sitewatch.runs.summary import Summary

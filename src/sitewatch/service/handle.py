@@ -1,11 +1,11 @@
 """The service's handle on one camera's worker, from the worker's start to its end."""
 
-import multiprocessing
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Protocol
 
 from sitewatch.service.messages import Command, Status, WorkerConfig
+from sitewatch.service.processes import end_process, start_process
 from sitewatch.service.worker import HUNG_SECONDS, work
 
 
@@ -28,12 +28,8 @@ Launch = Callable[[WorkerConfig], WorkerHandle]
 
 class ProcessHandle:
     def __init__(self, config: WorkerConfig) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=work, args=[config, theirs])
+        self._process, self._pipe = start_process(work, config)
         self._hung = False
-        with theirs:
-            self._process.start()
         self.pid = self._process.pid
         self.node: str | None = None
 
@@ -48,7 +44,5 @@ class ProcessHandle:
             self._hung = True
 
     def end(self) -> str:
-        self._process.kill()
-        self._process.join()
-        self._pipe.close()
+        end_process(self._process, self._pipe)
         return "its worker hung" if self._hung else f"its worker ended with status {self._process.exitcode}"

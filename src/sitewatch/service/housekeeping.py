@@ -1,65 +1,91 @@
-"""The chores of a store that runs for months: retention, unfinished clips, and an eye on the disk."""
+"""The chores of a store that runs for months: retention, and an eye on the disk."""
 
 import logging
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import timedelta
 
-from sitewatch.config.site import DISK_KIND
 from sitewatch.config.site_file import Retention
-from sitewatch.evidence.clips import cut_leftovers
-from sitewatch.store import events, retention
+from sitewatch.events.service_kinds import DISK
+from sitewatch.evidence import clips, journal
+from sitewatch.store import cameras, events, retention
 from sitewatch.store.database import Store
 from sitewatch.store.evidence_files import require_room
 from sitewatch.store.schema import now
+from sitewatch.store.video_retention import HOLDING, VideoSurvey
 
 RETENTION_INTERVAL = timedelta(minutes=1)
 FULL_DISK = "The disk is full, so events are being recorded without pictures or clips"
+SHORT_RECORDINGS = "The rolling recordings are shorter than their hours, for lack of room; see retention.gigabytes"
 _LOG = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Policy:
+    limits: Retention = field(default_factory=Retention)
+    receivers: Sequence[str] = ()
+    """The queues of those who are told of a full disk."""
+    rolling: Mapping[str, timedelta] = field(default_factory=dict)
+    """By camera, the length of its rolling recording."""
+    only_cameras: Sequence[str] | None = None
+    """If it is given, nothing of any other camera is ever removed."""
+
+
 class Housekeeping:
-    def __init__(self, store: Store, limits: Retention, receivers: Sequence[str], only_camera: str | None) -> None:
-        """`receivers` are told of a full disk. With `only_camera`, nothing of any other is ever removed."""
+    def __init__(self, store: Store, policy: Policy) -> None:
         self._store = store
-        self._limits = limits
-        self._receivers = receivers
-        self._only_camera = only_camera
+        self.policy = policy
         self.evidence_bytes = 0
         self.disk_full = False
         self._undeletable: str | None = None
-        self._retained = now() - RETENTION_INTERVAL
+        self._shortened_until = self._retained = now() - RETENTION_INTERVAL
         self._alert = uuid.uuid4().hex, now()
 
     @property
     def problems(self) -> list[str]:
-        over = self.evidence_bytes > 1.05e9 * self._limits.gigabytes
+        over = self.evidence_bytes > 1.05e9 * self.policy.limits.gigabytes
         held = "Events on hold take more room than retention.gigabytes allows" if over else None
-        return [text for text in (FULL_DISK if self.disk_full else None, self._undeletable or held) if text]
+        short = SHORT_RECORDINGS if now() < self._shortened_until else None
+        return [text for text in (FULL_DISK if self.disk_full else None, self._undeletable or held, short) if text]
 
     def do_chores(self) -> None:
         if abs(now() - self._retained) >= RETENTION_INTERVAL:
             self._retained = now()
-            self._apply_retention()
+            self.apply_retention()
         self._watch_disk()
-        if not self.disk_full:
-            cut_leftovers(self._store)
 
-    def _apply_retention(self) -> None:
+    def apply_retention(self) -> None:
         store = self._store
-        limits = self._limits
-        expired = retention.forget_old_events(store, timedelta(days=limits.days), self._only_camera)
-        trimmed = retention.trim_evidence(store, 1e9 * limits.gigabytes, self._only_camera)
+        policy = self.policy
+        limits = policy.limits
+        age = timedelta(days=limits.days)
+        expired = retention.forget_old_events(store, age, policy.only_cameras)
+        with HOLDING:
+            video = self._survey()
+            video.remove_unneeded({camera: min(hours, age) for camera, hours in policy.rolling.items()})
+            trimmed = retention.trim_evidence(store, 1e9 * limits.gigabytes, video, policy.only_cameras)
+        clips.clear_cache(store, 0 if expired.counts or trimmed.counts else clips.CACHE_SECONDS)
         self._undeletable = expired.problem or trimmed.problem
-        self.evidence_bytes = retention.evidence_bytes(store)
-        if self._only_camera is None:
+        self.evidence_bytes = retention.evidence_bytes(store) + video.bytes
+        if trimmed.recording_bytes:
+            self._shortened_until = now() + 10 * RETENTION_INTERVAL
+        if policy.only_cameras is None:
             retention.forget_old_log(store, timedelta(days=limits.log_days))
         if trimmed.counts.keys() - {"dismissed", "silenced"}:
             reason = (
                 f"There is no room to keep evidence for {limits.days:g} days, so that of least worth is going early"
             )
-            values = {"camera": "", "kind": DISK_KIND, "start": now(), "end": now(), "reason": reason}
-            events.record(store, f"no-room-{now():%Y%m%d}", values, self._receivers)  # That key makes it once a day.
+            values = {"camera": "", "kind": DISK, "start": now(), "end": now(), "reason": reason}
+            events.record(store, f"no-room-{now():%Y%m%d}", values, policy.receivers)  # That key makes it once a day.
+
+    def _survey(self) -> VideoSurvey:
+        """An event leaves the journal only once it is stored, so the journal is read before the database."""
+        only = self.policy.only_cameras
+        video = VideoSurvey(self._store, cameras.known(self._store) if only is None else only)
+        journalled = [entry["columns"] for entry in journal.left_by(self._store).values()]
+        video.count_users((each["camera"], each["clip_start"]) for each in journalled if each.get("clip_start"))
+        return video
 
     def _watch_disk(self) -> None:
         was_full = self.disk_full
@@ -73,5 +99,5 @@ class Housekeeping:
             self._alert = uuid.uuid4().hex, now()
         if self.disk_full or was_full:
             key, start = self._alert
-            values = {"camera": "", "kind": DISK_KIND, "start": start, "end": now(), "reason": FULL_DISK}
-            events.record(self._store, key, values | {"open": self.disk_full}, self._receivers)
+            values = {"camera": "", "kind": DISK, "start": start, "end": now(), "reason": FULL_DISK}
+            events.record(self._store, key, values | {"open": self.disk_full}, self.policy.receivers)

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 from sitewatch.config.camera import CameraConfig
-from sitewatch.config.site_file import Receiver
+from sitewatch.config.site_file import Receiver, queues_for
+from sitewatch.events.rule import Rule
 from sitewatch.inference.pool import ModelChoice
+from sitewatch.inference.server import ServerAddress
 from sitewatch.video.source import Source
 
 State = Literal["starting", "watching", "offline", "blind", "crashed"]
-Command = CameraConfig | Literal["show", "stop"]
-"""New shapes and rules, a request for live pictures, or the end."""
 
 
 @dataclass(frozen=True)
@@ -23,11 +23,31 @@ class WorkerConfig:
     receivers: dict[str, Receiver]
     folder: Path
     database: str | None = field(repr=False)
-    threads: int
+    model_server: ServerAddress = field(default_factory=ServerAddress)
+    detect_source: Source | None = None
+    rules_when_armed: tuple[Rule, ...] = ()
 
     def receivers_of(self, kind: str) -> list[str]:
         """Names the queues of those who are told of such an event."""
-        return [receiver.queue for receiver in self.receivers.values() if receiver.wants(self.camera.id, kind)]
+        return queues_for(self.receivers.values(), self.camera.id, kind)
+
+    @property
+    def capture(self) -> object:
+        """What a running worker cannot change."""
+        return self.source, self.detect_source, self.camera.fps, self.camera.rotate, self.camera.aspect
+
+
+Command = WorkerConfig | Literal["show", "accept the view", "stop"]
+"""New shapes, rules or receivers; a request for live pictures; word that a moved view is right; or the end."""
+
+
+@dataclass(frozen=True)
+class Degradation:
+    """Why a camera that can see cannot do all that its rules ask."""
+
+    name: Literal["moved", "frames", "small", "large stream"]
+    cause: str
+    remedy: str
 
 
 @dataclass(frozen=True)
@@ -51,6 +71,13 @@ class Status:
     shed: bool = False
     """Whether the detector was skipped on that frame, to catch up."""
     dropped: int = 0
+    degraded: tuple[Degradation, ...] = ()
+    active: frozenset[str] = frozenset()
+    """The ids of the rules that have an event going on."""
+    stage_seconds: Mapping[str, float] = field(default_factory=dict)
+    """The time that each stage has taken since the worker started."""
+    placement: Sequence[Sequence[float | None]] = ()
+    """For each cell of the picture, the share of the people seen there who were large enough to judge."""
     notes: tuple[str, ...] = ()
     unstored: tuple[Alert, ...] = ()
     picture: bytes | None = field(default=None, repr=False)

@@ -18,6 +18,7 @@ class Metrics:
             return Counter(name, about, ["camera"], namespace="sitewatch", registry=registry)
 
         self._up = gauge("camera_up", "1 while the camera is watched and can see.", "camera")
+        self._degraded = gauge("camera_degraded", "How many causes keep the camera's rules from working.", "camera")
         self._people = gauge("people", "People in view.", "camera")
         self._dropped = counter(
             "frames_dropped", "Frames that were due for analysis, and were overtaken by newer ones."
@@ -31,8 +32,15 @@ class Metrics:
         self.free = gauge("disk_free_bytes", "Room left on the data folder's disk.")
         self.problems = gauge("problems", "How many problems the review page is showing.")
 
+    def forget(self, camera: str) -> None:
+        """A camera that was removed is not one that is down."""
+        for gauge in (self._up, self._degraded, self._people):
+            gauge.labels(camera)
+            gauge.remove(camera)
+
     def observe(self, camera: str, status: Status) -> None:
         self._up.labels(camera).set(status.state == "watching")
+        self._degraded.labels(camera).set(len(status.degraded))
         self._people.labels(camera).set(status.people)
         self._dropped.labels(camera).inc(status.dropped)
         self._crashes.labels(camera).inc(status.state == "crashed")

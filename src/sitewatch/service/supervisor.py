@@ -3,42 +3,45 @@
 import logging
 import threading
 import time
-import uuid
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
-from sitewatch.config.camera import CameraConfig
+from sitewatch.events.service_kinds import HEALTH
 from sitewatch.evidence import journal
 from sitewatch.service.database_writer import DatabaseWriter
 from sitewatch.service.handle import Launch, WorkerHandle
-from sitewatch.service.messages import Command, Status, WorkerConfig
+from sitewatch.service.messages import Command, Degradation, Status, WorkerConfig
+from sitewatch.service.notices import Notices
 from sitewatch.service.recorder import FINISH_SECONDS
 from sitewatch.store import events
 from sitewatch.store.database import Store
-from sitewatch.store.schema import StoredCamera, now
+from sitewatch.store.schema import now
+from sitewatch.video.capture import SILENT_SECONDS
 
 FIRST_RESTART = 0.5
 LONGEST_RESTART = 30.0
 NOTABLE_GAP = timedelta(minutes=1)
 """Receivers are told when the service was down for longer. An ordinary restart only shows on the timeline."""
 RATE_SECONDS = 10.0
+STALLED_SECONDS = 8.0
 _LOG = logging.getLogger(__name__)
 
 
 class Supervisor:
     def __init__(
         self,
-        known: StoredCamera,
+        camera_id: int,
+        unwatched_since: datetime | None,
         config: WorkerConfig,
         store: Store,
         database_writer: DatabaseWriter,
         observe: Callable[[str, Status], None],
         launch: Launch,
     ) -> None:
-        self.id = known.id
+        self.id = camera_id
         self.config = config
         self.status = Status("starting")
         self.handle: WorkerHandle | None = None
@@ -50,10 +53,14 @@ class Supervisor:
         self._picture: tuple[float, bytes] = -1e9, b""
         self._changed = threading.Condition()
         self._stopping = threading.Event()
-        self._gap: tuple[str, datetime, str] | None = None
-        if known.watched:
-            self._open_gap(known.watched, "Sitewatch was not running", now() - known.watched > NOTABLE_GAP)
-        self._thread = threading.Thread(target=self._supervise, daemon=True, name=f"camera {known.id}")
+        self.placement: Sequence[Sequence[float | None]] = ()
+        self._heard_at = time.monotonic()
+        self._notices = Notices(store, database_writer, config.camera.id)
+        self._unraised_outage: datetime | None = None
+        """When the camera went offline, for as long as no rule has made an event of that."""
+        if unwatched_since:
+            self._open_gap(unwatched_since, "Sitewatch was not running", now() - unwatched_since > NOTABLE_GAP)
+        self._thread = threading.Thread(target=self._supervise, daemon=True, name=f"camera {camera_id}")
 
     def start(self) -> None:
         self._thread.start()
@@ -65,11 +72,21 @@ class Supervisor:
     def join(self) -> None:
         self._thread.join(FINISH_SECONDS + 10)
 
-    def reconfigure(self, camera: CameraConfig) -> None:
+    def reconfigure(self, config: WorkerConfig) -> None:
         with self._changed:
-            self.config = replace(self.config, camera=camera)
+            self.config = config
             self._picture = (-1e9, b"")
-            self._send(camera)
+            self._send(config)
+
+    def accept_view(self) -> None:
+        self._send("accept the view")
+
+    @property
+    def degraded(self) -> tuple[Degradation, ...]:
+        """Includes a worker that has fallen silent, which cannot say so itself."""
+        if self.running and time.monotonic() - self._heard_at > STALLED_SECONDS:
+            return (Degradation("frames", "its analysis has stalled", "It is started again if that lasts"),)
+        return self.status.degraded if self.seeing else ()
 
     def picture(self) -> bytes | None:
         """Gives the live picture with its overlays. An old one is never passed off as live."""
@@ -77,6 +94,11 @@ class Supervisor:
         with self._changed:
             fresh = self._changed.wait_for(lambda: time.monotonic() - self._picture[0] < 1.2, timeout=2 * self.seeing)
             return self._picture[1] if fresh else None
+
+    @property
+    def condition(self) -> str:
+        """Its state as people are shown it."""
+        return "degraded" if self.degraded and self.status.state == "watching" else self.status.state
 
     @property
     def seeing(self) -> bool:
@@ -108,13 +130,11 @@ class Supervisor:
             if self._stopping.is_set():
                 break
             self._receive(Status("crashed", cause))
-            if self._gap:
-                self._record_gap(True, [])
-            else:
-                self._open_gap(died, f"The camera was not watched: {cause}", notify=True)
+            self._open_gap(died, f"The camera was not watched: {cause}", notify=True)
             steady = time.monotonic() - began > 2 * LONGEST_RESTART
             wait = FIRST_RESTART if steady else min(max(2 * wait, FIRST_RESTART), LONGEST_RESTART)
-        self._close_gap()
+        for name in self._notices.names:
+            self._notices.end(name)
 
     def _run_worker(self) -> tuple[str, datetime]:
         """Runs the worker until it ends, and returns why it did and when."""
@@ -147,26 +167,35 @@ class Supervisor:
         self._observe(self.config.camera.id, status)
         if status.lag is not None:
             self._analysed.append((time.monotonic(), status.lag))
+        self._note_outage(status)
+        self._note_degradations(status)
+        self._heard_at = time.monotonic()
+        self.placement = status.placement or self.placement
         with self._changed:
             self.status = replace(status, picture=None)
             if status.picture:
                 self._picture = time.monotonic(), status.picture
                 self._changed.notify_all()
         if self.running:
-            self._close_gap()
+            self._notices.end("gap")
+
+    def _note_outage(self, status: Status) -> None:
+        """An outage that is too short for an alert is still a gap on the timeline."""
+        if status.state == "offline" and self.seeing:
+            self._unraised_outage = now() - timedelta(seconds=SILENT_SECONDS * (status.detail == "it sends nothing"))
+        raised = any(rule.kind == "camera" and rule.id in status.active for rule in self.config.camera.rules)
+        if self._unraised_outage and status.state == "watching":
+            self._open_gap(self._unraised_outage, "The camera was offline for a moment", notify=False)
+        if status.state != "offline" or raised:
+            self._unraised_outage = None
+
+    def _note_degradations(self, status: Status) -> None:
+        present: dict[str, Degradation] = {each.name: each for each in status.degraded}
+        for name in self._notices.names - present.keys() - {"gap"}:
+            self._notices.end(name)
+        for name in present.keys() - self._notices.names:
+            reason = f"{present[name].cause.capitalize()}. {present[name].remedy}"
+            self._notices.begin(name, HEALTH, reason, self.config.receivers_of(HEALTH))
 
     def _open_gap(self, start: datetime, reason: str, notify: bool) -> None:
-        self._gap = uuid.uuid4().hex, start, reason
-        self._record_gap(True, self.config.receivers_of("camera") if notify else [])
-
-    def _close_gap(self) -> None:
-        self._record_gap(False, [])
-        self._gap = None
-
-    def _record_gap(self, still_open: bool, receivers: list[str]) -> None:
-        if self._gap:
-            key, start, reason = self._gap
-            values = {"camera": self.config.camera.id, "kind": "camera", "start": start, "end": now(), "reason": reason}
-            self._database_writer.submit(
-                partial(events.record, self._store, key, values | {"open": still_open}, receivers)
-            )
+        self._notices.begin("gap", "camera", reason, self.config.receivers_of("camera") if notify else [], start)

@@ -1,9 +1,11 @@
-"""Named accounts, their logins and their API tokens."""
+"""Named accounts, their rights, their logins and their API tokens."""
 
 import hashlib
 import secrets
 import unicodedata
+from collections.abc import Sequence
 from datetime import timedelta
+from typing import Literal
 
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
@@ -14,6 +16,8 @@ from sitewatch.core.errors import SettingsError
 from sitewatch.store.database import Store
 from sitewatch.store.schema import Account, Credential, now
 
+Role = Literal["metrics", "viewer", "reviewer", "admin"]
+"""From the fewest rights to the most. The first reads only the metrics."""
 LOGIN_LIFE = timedelta(days=14)
 LEAST_PASSWORD = 10
 LONGEST_NAME = 64
@@ -34,14 +38,48 @@ def names(store: Store) -> list[str]:
         return list(session.scalars(select(Account.name).order_by(Account.name)))
 
 
-def add(store: Store, name: str, password: str, must_change: bool = False) -> None:
+def listed(store: Store) -> list[Account]:
+    with store.session() as session:
+        return list(session.scalars(select(Account).order_by(Account.name)))
+
+
+def add(
+    store: Store,
+    name: str,
+    password: str,
+    role: Role = "reviewer",
+    cameras: Sequence[str] | None = None,
+    must_change: bool = False,
+) -> None:
     name = canonical(name)
     if not (0 < len(name) <= LONGEST_NAME and name.isprintable()):
         raise SettingsError(f"a name is 1 to {LONGEST_NAME} printable characters")
     with store.session() as session:
         if session.get(Account, name):
             raise SettingsError(f"there is already an account called {name}")
-        session.add(Account(name=name, password_hash=_hashed(password), must_change_password=must_change))
+        account = Account(name=name, password_hash=_hashed(password), must_change_password=must_change)
+        _give_rights(account, role, cameras)
+        session.add(account)
+
+
+def set_rights(store: Store, name: str, role: Role, cameras: Sequence[str] | None) -> str:
+    """Returns the rights that it had, in words."""
+    with store.session() as session:
+        account = _existing(session, name)
+        before = rights_in_words(account.role, account.cameras)
+        _give_rights(account, role, cameras)
+        return before
+
+
+def rights_in_words(role: str, cameras: Sequence[str] | None) -> str:
+    return role if cameras is None else f"{role}, only of {', '.join(cameras)}"
+
+
+def _give_rights(account: Account, role: Role, cameras: Sequence[str] | None) -> None:
+    if cameras is not None and role not in ("viewer", "reviewer"):
+        raise SettingsError("only a viewer or a reviewer can be limited to cameras")
+    account.role = role
+    account.cameras = None if cameras is None else list(cameras)
 
 
 def set_password(store: Store, name: str, password: str) -> None:
@@ -51,11 +89,6 @@ def set_password(store: Store, name: str, password: str) -> None:
         account.password_hash = _hashed(password)
         account.must_change_password = False
         session.execute(delete(Credential).filter_by(account=account.name))
-
-
-def must_change_password(store: Store, name: str) -> bool:
-    with store.session() as session:
-        return bool((account := session.get(Account, name)) and account.must_change_password)
 
 
 def remove(store: Store, name: str) -> None:
@@ -86,10 +119,10 @@ def issue(store: Store, name: str, life: timedelta | None) -> str:
     return secret
 
 
-def holder(store: Store, secret: str) -> str | None:
+def holder(store: Store, secret: str) -> Account | None:
+    valid = Credential.expires.is_(None) | (Credential.expires > now())
     with store.session() as session:
-        found = session.get(Credential, _digest(secret))
-    return found.account if found and (found.expires is None or found.expires > now()) else None
+        return session.scalar(select(Account).join(Credential).where(Credential.digest == _digest(secret), valid))
 
 
 def revoke(store: Store, secret: str) -> None:

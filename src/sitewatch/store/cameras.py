@@ -1,4 +1,4 @@
-"""The cameras that the store has met, and the zones and masks drawn on them."""
+"""The cameras that the store has met, the settings of those added on the page, and what is drawn on them."""
 
 from collections.abc import Collection, Mapping
 from datetime import datetime
@@ -36,6 +36,12 @@ def note_sources(store: Store, digests: Mapping[str, str], names_in_use: Collect
     return renamed
 
 
+def save_settings(store: Store, name: str, settings: dict[str, Any]) -> None:
+    """Empty settings remove a camera that was added on the page. Its drawings stay, so that no mask is lifted."""
+    with store.session() as session:
+        session.execute(update(StoredCamera).filter_by(name=name).values(settings=settings))
+
+
 def mark_watched(store: Store, camera_ids: Collection[int]) -> None:
     with store.session() as session:
         session.execute(update(StoredCamera).where(StoredCamera.id.in_(camera_ids)).values(watched=now()))
@@ -46,10 +52,10 @@ def drawings(store: Store, camera_id: int) -> list[Drawing]:
         return list(session.scalars(select(Drawing).filter_by(camera_id=camera_id).order_by(Drawing.id)))
 
 
-def masks_drawn_since(store: Store, camera: str, since: datetime) -> list[Any]:
+def masks_drawn_between(store: Store, camera: str, since: datetime, until: datetime) -> list[Any]:
     query = select(Drawing.points).join(StoredCamera).where(StoredCamera.name == camera, Drawing.kind == "mask")
     with store.session() as session:
-        return list(session.scalars(query.where(Drawing.drawn_at >= since)))
+        return list(session.scalars(query.where(Drawing.drawn_at.between(since, until))))
 
 
 def draw(store: Store, camera_id: int, kind: str, name: str, points: list[Any], rules: list[Any]) -> Drawing:
@@ -58,6 +64,13 @@ def draw(store: Store, camera_id: int, kind: str, name: str, points: list[Any], 
         session.execute(delete(Drawing).filter_by(camera_id=camera_id, kind=kind, name=name))
         session.add(drawing := Drawing(camera_id=camera_id, kind=kind, name=name, points=points, rules=rules))
         return drawing
+
+
+def redraw(store: Store, drawing: Drawing) -> None:
+    """Stores a drawing's new name, points and rules."""
+    values = {"name": drawing.name, "points": drawing.points, "rules": drawing.rules, "drawn_at": now()}
+    with store.session() as session:
+        session.execute(update(Drawing).filter_by(id=drawing.id).values(values))
 
 
 def erase(store: Store, camera_id: int, drawing_id: int) -> Drawing | None:

@@ -4,7 +4,7 @@ Every correction is replayed on its camera's verdicts whenever those change, and
 lost no confirmed event.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import delete, select
@@ -62,7 +62,11 @@ def set_threshold(store: Store, camera: str, kind: str, threshold: float, accoun
             for earlier in _corrections(session, camera, kind):
                 earlier.undone |= earlier.event_id is None
             session.add(row)
-            session.add(LogEntry(account=account, action="threshold", detail=f"{kind} on {camera}: {threshold:g}"))
+            session.add(
+                LogEntry(
+                    account=account, action="threshold", camera=camera, detail=f"{kind} on {camera}: {threshold:g}"
+                )
+            )
     return row
 
 
@@ -71,12 +75,22 @@ def undo(store: Store, correction_id: int, account: str) -> StoredCorrection | N
         if (row := session.get(StoredCorrection, correction_id)) and not row.undone:
             row.undone = True
             detail = f"correction {row.id}, of {row.kind} on {row.camera}"
-            session.add(LogEntry(account=account, action="undo", event_id=row.event_id, detail=detail))
+            session.add(
+                LogEntry(account=account, action="undo", event_id=row.event_id, camera=row.camera, detail=detail)
+            )
         return row
 
 
-def latest(store: Store, limit: int, before: int | None = None, event_id: int | None = None) -> list[StoredCorrection]:
+def latest(
+    store: Store,
+    limit: int,
+    before: int | None = None,
+    event_id: int | None = None,
+    among: Collection[str] | None = None,
+) -> list[StoredCorrection]:
     query = select(StoredCorrection).order_by(StoredCorrection.id.desc()).limit(limit)
+    if among is not None:
+        query = query.where(StoredCorrection.camera.in_(among))
     if before:
         query = query.where(StoredCorrection.id < before)
     with store.session() as session:

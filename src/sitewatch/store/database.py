@@ -66,6 +66,7 @@ def _sqlite(path: Path) -> Engine:
     @event.listens_for(engine, "connect")
     def _configure(connection: Any, _: object) -> None:
         connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
+        connection.create_function("lower", 1, str.lower, deterministic=True)  # SQLite's own knows only ASCII.
 
     return engine
 

@@ -1,4 +1,4 @@
-"""Recording events, and what people make of them."""
+"""Recording events."""
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
@@ -6,9 +6,10 @@ from typing import Any, Literal
 
 from sqlalchemy import select, update
 
-from sitewatch.store import corrections
+from sitewatch.events.service_kinds import NOTICES
+from sitewatch.store import corrections, pauses
 from sitewatch.store.database import Store
-from sitewatch.store.schema import LogEntry, Notification, StoredEvent, now
+from sitewatch.store.schema import Notification, StoredEvent, now
 
 Verdict = Literal["unreviewed", "confirmed", "dismissed"]
 PICTURE_WAIT = timedelta(seconds=5)
@@ -26,7 +27,8 @@ def record(store: Store, key: str, values: Mapping[str, Any], receivers: Iterabl
             event.silenced = corrections.silences(session, event)
             session.add(event)
             session.flush()
-            for name in () if event.silenced else receivers:
+            held_back = event.silenced or (event.kind not in NOTICES and pauses.is_snoozed(session, event.camera))
+            for name in () if held_back else receivers:
                 session.add(Notification(event_id=event.id, receiver=name, due=now() + PICTURE_WAIT))
         return event
 
@@ -53,18 +55,7 @@ def close_abandoned(store: Store, before: datetime, camera: str | None = None) -
         session.execute(abandoned if camera is None else abandoned.where(StoredEvent.camera == camera))
 
 
-def review(store: Store, event_id: int, account: str, changes: Mapping[str, Any]) -> StoredEvent | None:
-    """Changes any of `verdict`, `note` and `held`, and logs who did."""
+def imported_from(store: Store, camera: str, source: str) -> list[StoredEvent]:
+    query = select(StoredEvent).filter_by(camera=camera).where(StoredEvent.origin.startswith(source, autoescape=True))
     with store.session() as session:
-        if event := session.get(StoredEvent, event_id):
-            for name, value in changes.items():
-                if getattr(event, name) != value:
-                    setattr(event, name, value)
-                    action, detail = ("hold" if value else "release", "") if name == "held" else (name, value)
-                    session.add(LogEntry(account=account, action=action, event_id=event_id, detail=detail))
-                    if name == "verdict":
-                        event.verdict_by = account
-                        event.verdict_at = now()
-                        event.silenced &= value != "confirmed"
-                        corrections.learn(session, event, account)
-        return event
+        return list(session.scalars(query))

@@ -44,7 +44,7 @@ class EvidenceFiles:
         )
 
     def add_clip(self, write: Callable[[Path], ClipIndex]) -> None:
-        """A later clip of one event starts as the earlier one did, so its index serves for both."""
+        """Gives the event a clip of its own, as an imported event needs. Live events share their camera's segments."""
         self._make_room()
         with replacing(self.clip) as partial:
             index = write(partial)

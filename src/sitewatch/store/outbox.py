@@ -4,7 +4,9 @@ from collections.abc import Collection, Mapping
 from datetime import datetime
 
 from sqlalchemy import delete, func, select, update
+from sqlalchemy.orm import aliased
 
+from sitewatch.events.service_kinds import ENDS
 from sitewatch.store.database import Store
 from sitewatch.store.events import PICTURE_WAIT
 from sitewatch.store.schema import Notification, StoredEvent, now
@@ -15,6 +17,10 @@ def next_due(store: Store, queue: str, in_flight: Collection[int] = ()) -> tuple
     pictured = StoredEvent.shot.is_not(None) & (Notification.attempts == 0) & (Notification.due <= now() + PICTURE_WAIT)
     query = select(StoredEvent, Notification.attempts).join(Notification).where(Notification.receiver == queue)
     query = query.where((Notification.due <= now()) | pictured, StoredEvent.id.not_in(in_flight))
+    if queue.endswith(ENDS):  # An end waits until its event is over, and its start has been told.
+        start = aliased(Notification)
+        untold = select(start.event_id).where(start.receiver == queue.removesuffix(ENDS))
+        query = query.where(~StoredEvent.open, StoredEvent.id.not_in(untold))
     with store.session() as session:
         row = session.execute(query.order_by(Notification.attempts, Notification.due).limit(1)).first()
         return (row[0], row[1]) if row else None
@@ -42,8 +48,13 @@ def hasten(store: Store, queue: str) -> None:
 
 def rename(store: Store, queues: Mapping[str, str]) -> None:
     with store.session() as session:
-        for old, new in queues.items():
+        for old, new in (pair for pair in queues.items() if pair[0] != pair[1]):
             session.execute(update(Notification).filter_by(receiver=old).values(receiver=new))
+
+
+def empty(store: Store, queue: str) -> None:
+    with store.session() as session:
+        session.execute(delete(Notification).where(Notification.receiver.in_([queue, queue + ENDS])))
 
 
 def waiting(store: Store) -> dict[str, int]:

@@ -16,6 +16,7 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     UniqueConstraint,
+    text,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
@@ -74,7 +75,12 @@ class Table(DeclarativeBase):
 class StoredEvent(Table):
     __tablename__ = "events"
     __table_args__ = (
-        Index("ix_events_list", "start", "id", "camera", "kind", "verdict", "held", "end", "silenced"),
+        Index(
+            "ix_events_list",
+            *("start", "id", "camera", "kind", "verdict", "held", "end", "silenced"),
+            *("open", "severity", "zone", "rule_id", "verdict_at"),
+        ),
+        Index("ix_events_noted", "id", sqlite_where=text("note != ''"), postgresql_where=text("note != ''")),
         _FRESH_IDS,
     )
 
@@ -116,12 +122,16 @@ class StoredEvent(Table):
     """Everyone in the picture, as in `core.footage.People`."""
     clip_start: Mapped[datetime | None]
     clip_end: Mapped[datetime | None]
+    segmented: Mapped[bool] = mapped_column(default=False)
+    """Whether its clip is a stretch of its camera's segments, and not a file of its own."""
     bytes: Mapped[int] = mapped_column(BigInteger, default=0)
+    """The size of its own files."""
 
     verdict: Mapped[str] = mapped_column(default="unreviewed")
     verdict_by: Mapped[str | None]
     verdict_at: Mapped[datetime | None]
     note: Mapped[str] = mapped_column(default="")
+    note_by: Mapped[str | None]
     held: Mapped[bool] = mapped_column(default=False)
 
 
@@ -182,10 +192,34 @@ class StoredCamera(Table):
     """The latest time at which its worker was known to be running."""
     source_digest: Mapped[str | None]
     """A hash of its source without secrets, by which it is known again under another name."""
+    settings: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
+    """Those of a camera that was added on the page, as in a site file. They are emptied when it is removed."""
+
+
+class StoredReceiver(Table):
+    """A receiver that was added on the page."""
+
+    __tablename__ = "receivers"
+    __table_args__ = _FRESH_IDS
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)
+    settings: Mapped[dict[str, Any]]
+
+
+class Pause(Table):
+    """A camera, or with no camera the whole site, that is disarmed or snoozed."""
+
+    __tablename__ = "pauses"
+
+    camera: Mapped[str] = mapped_column(primary_key=True)
+    kind: Mapped[str] = mapped_column(primary_key=True)
+    until: Mapped[datetime | None]
+    account: Mapped[str]
 
 
 class Drawing(Table):
-    """A zone, line, ignore area or mask that was drawn on the review page."""
+    """A zone, line, ignore area or mask that was drawn on the review page, or the rules for the whole picture."""
 
     __tablename__ = "drawings"
     __table_args__ = (UniqueConstraint("camera_id", "kind", "name"), _FRESH_IDS)
@@ -206,6 +240,9 @@ class Account(Table):
     password_hash: Mapped[str]
     must_change_password: Mapped[bool] = mapped_column(default=False)
     """Its password has been printed where it may be kept, as in the system's journal."""
+    role: Mapped[str] = mapped_column(default="reviewer")
+    cameras: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))
+    """The only cameras that it may see, if it is limited."""
 
 
 class Credential(Table):
@@ -228,3 +265,7 @@ class LogEntry(Table):
     action: Mapped[str]
     event_id: Mapped[int | None] = mapped_column(index=True)
     detail: Mapped[str] = mapped_column(default="")
+    camera: Mapped[str] = mapped_column(default="")
+    old: Mapped[str] = mapped_column(default="")
+    new: Mapped[str] = mapped_column(default="")
+    """For a change, the values before and after it."""

@@ -2,16 +2,17 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, tzinfo
 
-from sqlalchemy import BigInteger, ColumnElement, Text, cast, func, select, tuple_, type_coerce
+from sqlalchemy import BigInteger, ColumnElement, Text, cast, false, func, literal_column, select, tuple_, type_coerce
+from sqlalchemy.orm import aliased
 
 from sitewatch.events.totals import COUNTED_KINDS, Tally, hour_of
 from sitewatch.store.database import Store
 from sitewatch.store.events import Verdict
-from sitewatch.store.schema import StoredEvent, milliseconds
+from sitewatch.store.schema import StoredEvent, milliseconds, now
 
 _START = type_coerce(StoredEvent.start, BigInteger)
 _QUARTER_HOUR = timedelta(minutes=15)
@@ -31,14 +32,36 @@ class Filter:
     since: datetime | None = None
     until: datetime | None = None
     silenced: bool | None = None
+    zone: str | None = None
+    rule_id: str | None = None
+    note: str | None = None
+    """Words that its note must hold, in any case."""
+    starting: bool = False
+    """Whether an event must start after `since`. Otherwise it need only last until then."""
+    among: Collection[str] | None = None
+    """The only cameras whose events may be given."""
+    judged_since: datetime | None = None
+    """An event that was judged since then passes, whatever `verdict` asks for."""
 
     def conditions(self) -> list[ColumnElement[bool]]:
-        equal = {name: getattr(self, name) for name in ("camera", "kind", "severity", "verdict", "held", "silenced")}
-        return [
-            *(getattr(StoredEvent, name) == value for name, value in equal.items() if value is not None),
-            *([StoredEvent.start >= self.since] if self.since else []),
-            *([StoredEvent.start < self.until] if self.until else []),
-        ]
+        equal = ("camera", "kind", "severity", "held", "silenced", "zone", "rule_id")
+        found = [getattr(StoredEvent, name) == value for name in equal if (value := getattr(self, name)) is not None]
+        if self.verdict:
+            lately = StoredEvent.verdict_at >= self.judged_since if self.judged_since else false()
+            found.append((StoredEvent.verdict == self.verdict) | lately)
+        if self.since and self.starting:
+            found.append(StoredEvent.start >= self.since)
+        elif self.since:
+            found.append((StoredEvent.end >= self.since) | (StoredEvent.open if self.since <= now() else false()))
+        if self.until:
+            found.append(StoredEvent.start < self.until)
+        if self.among is not None:
+            found.append(StoredEvent.camera.in_(self.among))
+        if self.note:
+            noted = aliased(StoredEvent)
+            words = (func.lower(noted.note).contains(word, autoescape=True) for word in self.note.lower().split())
+            found.append(StoredEvent.id.in_(select(noted.id).where(noted.note != literal_column("''"), *words)))
+        return found
 
 
 def place_of(event: StoredEvent) -> Place:
@@ -56,6 +79,16 @@ def find(store: Store, wanted: Filter, limit: int, past: Place | None = None, ne
         return list(session.scalars(query.order_by(*(column if newer else column.desc() for column in order))))
 
 
+def count(store: Store, wanted: Filter) -> int:
+    with store.session() as session:
+        return session.scalar(select(func.count()).select_from(StoredEvent).where(*wanted.conditions())) or 0
+
+
+def _starting(wanted: Filter) -> list[ColumnElement[bool]]:
+    """Whatever is counted by time counts an event once, at its start."""
+    return replace(wanted, starting=True).conditions()
+
+
 def _slot(since: datetime, step: timedelta) -> ColumnElement[int]:
     return ((_START - milliseconds(since)) // max(1, step // timedelta(milliseconds=1))).label("slot")
 
@@ -63,31 +96,39 @@ def _slot(since: datetime, step: timedelta) -> ColumnElement[int]:
 def counts(store: Store, wanted: Filter, step: timedelta) -> Sequence[tuple[str, int, int]]:
     """Counts the events that start on each camera in each step from `wanted.since`."""
     assert wanted.since
-    query = select(StoredEvent.camera, _slot(wanted.since, step), func.count()).where(*wanted.conditions())
+    query = select(StoredEvent.camera, _slot(wanted.since, step), func.count()).where(*_starting(wanted))
     with store.session() as session:
         return [(camera, slot, count) for camera, slot, count in session.execute(query.group_by("slot", "camera"))]
 
 
-def gaps(store: Store, since: datetime, until: datetime, limit: int) -> Sequence[tuple[int, str, datetime, datetime]]:
+def gaps(store: Store, wanted: Filter, limit: int) -> list[tuple[int, str, datetime, datetime]]:
     """Gives id, camera, start and end of the latest stretches in which a camera could not see."""
-    query = (
-        select(StoredEvent.id, StoredEvent.camera, StoredEvent.start, StoredEvent.end)
-        .where(StoredEvent.kind == "camera", StoredEvent.start < until, StoredEvent.end >= since)
-        .order_by(StoredEvent.start.desc())
-    )
+    faults = Filter(wanted.camera, "camera", since=wanted.since, until=wanted.until, among=wanted.among)
+    query = select(StoredEvent.id, StoredEvent.camera, StoredEvent.start, StoredEvent.end, StoredEvent.open)
     with store.session() as session:
-        return [(event_id, camera, start, end) for event_id, camera, start, end in session.execute(query.limit(limit))]
+        rows = session.execute(query.where(*faults.conditions()).order_by(StoredEvent.start.desc()).limit(limit))
+        return [(event_id, camera, start, now() if going else end) for event_id, camera, start, end, going in rows]
 
 
-def verdict_counts(store: Store, since: datetime, step: timedelta) -> Sequence[tuple[str, str, str, int, int, int]]:
-    """Counts events by camera, rule id, verdict and step from `since`. Each count is followed by its latest event."""
+def verdict_counts(store: Store, wanted: Filter, step: timedelta) -> Sequence[tuple[str, str, str, int, int, int]]:
+    """Counts rules' events by camera, rule id, verdict and step. Each count is followed by its latest event."""
+    assert wanted.since
     groups = StoredEvent.camera, StoredEvent.rule_id, StoredEvent.verdict
-    query = select(*groups, _slot(since, step), func.count(), func.max(StoredEvent.id))
+    query = select(*groups, _slot(wanted.since, step), func.count(), func.max(StoredEvent.id))
     with store.session() as session:
-        rows = session.execute(
-            query.where(StoredEvent.start >= since, StoredEvent.rule != "").group_by(*groups, "slot")
-        )
+        rows = session.execute(query.where(*_starting(wanted), StoredEvent.rule_id != "").group_by(*groups, "slot"))
         return [(camera, rule, verdict, slot, count, last) for camera, rule, verdict, slot, count, last in rows]
+
+
+def review_counts(store: Store, wanted: Filter) -> Sequence[tuple[str, str, str, int, float]]:
+    """Counts events by camera, kind and verdict. Each count is followed by its events' summed seconds to a verdict."""
+    groups = StoredEvent.camera, StoredEvent.kind, StoredEvent.verdict
+    waited = func.sum(type_coerce(StoredEvent.verdict_at, BigInteger) - _START)
+    with store.session() as session:
+        rows = session.execute(select(*groups, func.count(), waited).where(*_starting(wanted)).group_by(*groups))
+        return [
+            (camera, kind, verdict, count, float(total or 0) / 1000) for camera, kind, verdict, count, total in rows
+        ]
 
 
 def rule_texts(store: Store, event_ids: Sequence[int]) -> dict[int, str]:
@@ -100,7 +141,7 @@ def hourly_totals(store: Store, wanted: Filter, zone: tzinfo) -> Counter[tuple[d
     """Counts the events of the counted kinds by local hour. One that was dismissed did not happen."""
     groups = StoredEvent.camera, StoredEvent.kind, StoredEvent.rule_id, cast(StoredEvent.details, Text)
     query = select(*groups, _slot(_EPOCH, _QUARTER_HOUR), func.count()).group_by(*groups, "slot")
-    query = query.where(StoredEvent.kind.in_(COUNTED_KINDS), StoredEvent.verdict != "dismissed", *wanted.conditions())
+    query = query.where(StoredEvent.kind.in_(COUNTED_KINDS), StoredEvent.verdict != "dismissed", *_starting(wanted))
     totals: Counter[tuple[datetime, Tally]] = Counter()
     with store.session() as session:
         for camera, kind, rule_id, details, slot, count in session.execute(query):

@@ -21,7 +21,7 @@ class BackgroundJob(Generic[T]):
         return self._future is None
 
     def start(self, job: Callable[[], T]) -> None:
-        self._future = future = Future()
+        self._future = future = Future[T]()
 
         def run() -> None:
             try:

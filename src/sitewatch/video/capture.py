@@ -10,6 +10,7 @@ from time import monotonic
 
 from sitewatch.core.errors import InputError
 from sitewatch.core.frame import Frame, Gap
+from sitewatch.core.packets import Packet
 from sitewatch.video.decoding import Decoder
 from sitewatch.video.source import Source
 
@@ -40,8 +41,19 @@ POLL_FPS = 5.0
 class Capture:
     """A recording plays in real time, over and over. Frames are timed on one clock, whatever the breaks."""
 
-    def __init__(self, source: Source, fps: float | None = None, depth: int = 5, opened: Decoder | None = None) -> None:
-        """With `fps`, the frames beyond that rate are skipped, and are not counted as dropped."""
+    def __init__(
+        self,
+        source: Source,
+        fps: float | None = None,
+        depth: int = 5,
+        opened: Decoder | None = None,
+        keeps_packets: bool = False,
+        beside: "Capture | None" = None,
+    ) -> None:
+        """With `fps`, the frames beyond that rate are skipped, and are not counted as dropped.
+
+        A camera's large stream is captured `beside` its small one: on the same clock, and undecoded.
+        """
         self.dropped = 0
         self.fault: str | None = None
         """Why the source is lost, while it is."""
@@ -54,7 +66,10 @@ class Capture:
         self._error: Exception | None = None
         self._undecoded: tuple[Decoder, float] | None = None
         """The connection that has given no frame yet, and when it was made."""
-        self._began = monotonic()
+        self._began: float = beside._began if beside else monotonic()
+        self._decodes = not beside
+        self._keeps_packets = keeps_packets
+        self._packets: list[Packet] | None = None
         self._count = 0
         self._latest = -1.0
         self._due = 0.0
@@ -91,6 +106,19 @@ class Capture:
             raise self._error
         return None
 
+    def take_packets(self) -> list[Packet] | None:
+        """Gives the packets that have come since the last call, or None if the source has none to keep."""
+        with self._arrived:
+            packets = self._packets
+            self._packets = None if packets is None else []
+        return packets
+
+    def nearest(self, time: float, within: float) -> Frame | None:
+        """Gives one of the frames that are waiting, and leaves it there."""
+        with self._arrived:
+            frame = min(self._frames, key=lambda frame: abs(frame.time - time), default=None)
+        return frame if frame and abs(frame.time - time) <= within else None
+
     def close(self) -> None:
         self._closed.set()
         self._thread.join(timeout=1)  # A silent camera holds it until the read times out.
@@ -109,7 +137,7 @@ class Capture:
             replay = False
             asked_at = self.now
             try:
-                with closing(opened or Decoder(self._source)) as decoder:
+                with closing(opened or Decoder(self._source, self._keeps_packets)) as decoder:
                     replay = self._source.kind == "file" or bool(decoder.duration)
                     self._undecoded = decoder, self.now
                     self._play(decoder, paced=replay or decoder.comes_in_segments)
@@ -137,7 +165,7 @@ class Capture:
         offset = None
         before = 0.0
         delays: deque[float] = deque(maxlen=STEADY_FRAMES)
-        for frame in decoder.frames():
+        for frame in decoder.frames() if self._decodes else decoder.undecoded_frames():
             delay = self.now - frame.time
             if offset is None or (decoder.comes_in_segments and delay - offset > STALL_SECONDS):
                 offset = delay
@@ -160,6 +188,9 @@ class Capture:
     def _offer(self, frame: Frame) -> None:
         self._count = self._count + 1
         self._latest = frame.time
+        with self._arrived:
+            timed = [replace(packet, time=frame.time) for packet in frame.packets or ()]
+            self._packets = None if frame.packets is None else (self._packets or []) + timed
         while len(self._skipped) > 1 and self._skipped[1].time <= frame.time - 0.9 * PREDECESSOR_SECONDS:
             self._skipped.popleft()
         if frame.time < self._due - self._period / 10:

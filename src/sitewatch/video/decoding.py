@@ -3,8 +3,9 @@
 import math
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -20,9 +21,11 @@ from sitewatch.core.boxes import Size
 from sitewatch.core.errors import InputError
 from sitewatch.core.frame import Frame
 from sitewatch.core.letterbox import resize
+from sitewatch.core.packets import Packet
 from sitewatch.core.timecode import timecode
 from sitewatch.video.certificates import tls_options
 from sitewatch.video.file_names import start_in_name
+from sitewatch.video.packets import KEPT_CODECS, OnDemandDecoder, PacketCopier
 from sitewatch.video.source import DEFAULT_FPS, Source
 from sitewatch.video.timing import LOOKAHEAD, FrameClock
 
@@ -45,7 +48,8 @@ _PLANAR = {"yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p", 
 
 
 class Decoder:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, keeps_packets: bool = False) -> None:
+        """With `keeps_packets`, frames carry the source's own packets, if those are of a kind that can be kept."""
         self._shown = source.shown
         self._container = container = _open(source)
         still = av.stream.Disposition.attached_pic
@@ -69,6 +73,10 @@ class Decoder:
         if self._unstamped and not (source.live or source.fps):
             self._first_notes = (f"the file has no timestamps, so it is taken at {rate:g} frames a second; see --fps",)
         self._pixel_aspect = min(max(float(stream.sample_aspect_ratio or 1), 1 / MAX_STRETCH), MAX_STRETCH)
+        keepable = keeps_packets and stream.codec_context.codec.canonical_name in KEPT_CODECS
+        self._copier = PacketCopier(stream) if keepable else None
+        self.codec: str = stream.codec_context.codec.canonical_name
+        self.rate = rate
         self._colours = VideoReformatter()
         self._converting = threading.Lock()
         self.duration: float | None = container.duration / av.time_base if container.duration else None
@@ -96,24 +104,25 @@ class Decoder:
         damaged_after: int | None = None
         damaged_at = 0.0
 
-        def stamped() -> Iterator[tuple[av.VideoFrame, float | None]]:
+        def stamped() -> Iterator[tuple[tuple[av.VideoFrame, tuple[Packet, ...] | None], float | None]]:
             nonlocal reach, count, damaged_after
             for decoded, reach in self._decoded():  # noqa: B007
                 if (decoded is None or decoded.is_corrupt) and damaged_after is None and count:
                     damaged_after = count - 1
                 if decoded is not None:
-                    yield decoded, self._stamp(decoded, count)
+                    packets = self._copier.take(None if self._unstamped else decoded.time) if self._copier else None
+                    yield (decoded, None if decoded.rotation else packets), self._stamp(decoded.time, count)
                     count += 1
 
         clock = FrameClock(self._period, 0 if self._live else LOOKAHEAD)
         notes = self._first_notes
         guessed = self._live
-        for index, (decoded, time) in enumerate(clock.timed(stamped())):
+        for index, ((decoded, packets), time) in enumerate(clock.timed(stamped())):
             if clock.guesses and not guessed:
                 guessed = True
                 notes += (f"from about {timecode(time)}, some timestamps are missing or wrong, so those were guessed",)
             damaged_at = time if damaged_after is None or index <= damaged_after else damaged_at
-            yield self._frame(decoded, index, time, notes)
+            yield replace(self._frame(decoded, index, time), packets=packets, notes=notes)
             notes = ()
 
         if not count:
@@ -127,18 +136,58 @@ class Decoder:
                 f"{self._shown}: damaged at {timecode(damaged_at)}; the frames that could be read are kept"
             )
 
-    def _stamp(self, decoded: av.VideoFrame, index: int) -> float | None:
+    def undecoded_frames(self) -> Iterator[Frame]:
+        """Gives a frame for each packet, which is decoded only if its picture is asked for."""
+        if not (copier := self._copier):
+            yield from self.frames()
+            return
+
+        def stamped() -> Iterator[tuple[Packet, float | None]]:
+            with suppress(av.FFmpegError, IndexError):
+                for count, packet in enumerate(each for each in self._container.demux(self._stream) if each.size):
+                    self.last_packet_at = monotonic()
+                    ticks = packet.pts if packet.dts is None else packet.dts
+                    stamp = None if ticks is None or not packet.time_base else float(ticks * packet.time_base)
+                    copier.add(packet)
+                    yield from ((each, self._stamp(stamp, count)) for each in copier.take(stamp))
+
+        def picture(group: list[Packet], count: int, size: Size) -> np.ndarray:
+            found = on_demand.picture(group, count)
+            return self._upright(found, size, 0) if found else np.zeros((size[1], size[0], 3), np.uint8)
+
+        on_demand = OnDemandDecoder()
+        group: list[Packet] = []
+        for index, (packet, time) in enumerate(FrameClock(self._period, 0).timed(stamped())):
+            if packet.keyframe:
+                group = []
+            group.append(packet)
+            if not all(packet.format.size):  # The stream was opened before it had said its size.
+                found = on_demand.picture(group, len(group))
+                self._stream.codec_context.width = found.width if found else 0
+                self._stream.codec_context.height = found.height if found else 0
+                packet = replace(packet, format=replace(packet.format, size=self._coded_size))
+            if all(size := self._square_pixels(packet.format.size)):
+                yield Frame(index, time, size, partial(picture, group, len(group), size), packets=(packet,))
+
+    @property
+    def _coded_size(self) -> Size:
+        return self._stream.codec_context.width, self._stream.codec_context.height
+
+    def _square_pixels(self, size: Size) -> Size:
+        return round(size[0] * max(self._pixel_aspect, 1)), round(size[1] / min(self._pixel_aspect, 1))
+
+    def _stamp(self, stated: float | None, index: int) -> float | None:
         if not self._unstamped:
-            return decoded.time
+            return stated
         return monotonic() if self._live else index * self._period
 
-    def _frame(self, decoded: av.VideoFrame, index: int, time: float, notes: tuple[str, ...]) -> Frame:
+    def _frame(self, decoded: av.VideoFrame, index: int, time: float) -> Frame:
         """Makes its pixels square, and turns it upright."""
         turns = round(decoded.rotation / 90) % 4
-        size = round(decoded.width * max(self._pixel_aspect, 1)), round(decoded.height / min(self._pixel_aspect, 1))
+        size = self._square_pixels((decoded.width, decoded.height))
         shrink = partial(_grey, decoded, turns) if decoded.format.name in _PLANAR else None
         upright = (size[1], size[0]) if turns % 2 else size
-        return Frame(index, time, upright, partial(self._upright, decoded, size, turns), shrink, notes=notes)
+        return Frame(index, time, upright, partial(self._upright, decoded, size, turns), shrink)
 
     def _decoded(self) -> Iterator[tuple[av.VideoFrame | None, float]]:
         """Gives each frame, or None for damage, with the latest time that any stream's packets have reached."""
@@ -152,10 +201,12 @@ class Decoder:
                     continue
                 self.last_packet_at = monotonic()
                 try:
-                    for frame in codec.decode(packet) if packet.size else ():
-                        yield frame, reach
+                    frames: Sequence[av.VideoFrame | None] = codec.decode(packet) if packet.size else ()
                 except av.FFmpegError:
-                    yield None, reach
+                    frames = [None]
+                if self._copier and packet.size:
+                    self._copier.add(packet)
+                yield from ((frame, reach) for frame in frames)
         except (av.FFmpegError, IndexError):
             yield None, reach
         with suppress(av.FFmpegError):

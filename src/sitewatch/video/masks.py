@@ -16,5 +16,6 @@ def masked(frame: Frame, masks: Iterable[Polygon]) -> Frame:
         to_rgb=lambda: black_out(frame.uncached_image().copy(), masks),
         to_grey=lambda size: black_out(frame.grey(size), masks),
         predecessor=frame.predecessor and masked(frame.predecessor, masks),
+        packets=None,
         detail=frame.detail and masked(frame.detail, masks),
     )

@@ -1,7 +1,6 @@
 """Encodes H.264 that a browser plays, and writes it to MP4 files."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 from typing import Literal
@@ -12,6 +11,7 @@ import numpy as np
 
 from sitewatch.core.boxes import Size, size_of
 from sitewatch.core.letterbox import Letterbox
+from sitewatch.core.packets import Packet, VideoFormat
 
 TICK = Fraction(1, 90_000)
 LAST_FRAME_SECONDS = 0.1
@@ -22,13 +22,6 @@ _MOV_FLAGS: dict[Layout, str] = {
     # It stays in fragments, so that no index of its frames grows in memory for days.
     "endless": "frag_keyframe+delay_moov+default_base_moof+skip_trailer",
 }
-
-
-@dataclass(frozen=True)
-class EncodedFrame:
-    data: bytes
-    keyframe: bool
-    time: float
 
 
 class Encoder:
@@ -47,7 +40,7 @@ class Encoder:
         self._last_keyframe = -np.inf
         self._last_stamp = -1
 
-    def encode(self, image: np.ndarray, time: float) -> EncodedFrame:
+    def encode(self, image: np.ndarray, time: float) -> Packet:
         if size_of(image) != self.size:
             image = Letterbox.onto(size_of(image), self.size).apply(image)
         planes = np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420), np.uint8)
@@ -58,11 +51,11 @@ class Encoder:
             frame.pict_type = av.video.frame.PictureType.I
             self._last_keyframe = time
         (packet,) = self._codec.encode(frame)
-        return EncodedFrame(bytes(packet), packet.is_keyframe, time)
+        return Packet(bytes(packet), packet.is_keyframe, time, VideoFormat("h264", self.size))
 
 
 class Mp4Writer:
-    """Writes frames from an `Encoder`, the first of which must be a keyframe."""
+    """Writes H.264 packets, the first of which must be a keyframe."""
 
     def __init__(self, path: Path, size: Size, layout: Layout, start: float = 0.0) -> None:
         """The frame at `start` is at time 0 in the file."""
@@ -72,13 +65,14 @@ class Mp4Writer:
         self._start = start
         self._last_stamp = -1
 
-    def write(self, frame: EncodedFrame) -> None:
+    def write(self, frame: Packet) -> None:
         packet = av.Packet(frame.data)
         packet.stream = self._stream
         packet.is_keyframe = frame.keyframe
         packet.time_base = TICK
         packet.duration = round(LAST_FRAME_SECONDS / TICK)
-        packet.pts = packet.dts = self._last_stamp = max(round((frame.time - self._start) / TICK), self._last_stamp + 1)
+        packet.dts = self._last_stamp = max(round((frame.time - self._start) / TICK), self._last_stamp + 1)
+        packet.pts = max(round((frame.time + frame.lead - self._start) / TICK), self._last_stamp)
         self._container.mux(packet)
 
     def close(self) -> None:
@@ -93,7 +87,7 @@ class VideoWriter:
         self.size = self._encoder.size
         self._file = Mp4Writer(path, self.size, layout)
 
-    def write(self, image: np.ndarray, time: float) -> EncodedFrame:
+    def write(self, image: np.ndarray, time: float) -> Packet:
         self._file.write(frame := self._encoder.encode(image, time))
         return frame
 

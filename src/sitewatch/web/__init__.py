@@ -6,7 +6,8 @@ from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from sitewatch.service.service import Service
-from sitewatch.web import cameras_api, corrections_api, events_api, failures, login, pages, rules_api, status_api
+from sitewatch.web import failures, login, pages
+from sitewatch.web.api import ROUTERS
 from sitewatch.web.guard import Guard
 
 
@@ -22,10 +23,10 @@ def create_app(service: Service) -> FastAPI:
     app.state.service = service
     app.state.attempts = login.Attempts()
     app.add_middleware(Guard, service=service)
-    for module in (events_api, cameras_api, rules_api, corrections_api, status_api):
-        app.include_router(module.router)
-    for module in (login, pages):
-        app.include_router(module.router, include_in_schema=False)
+    for router in ROUTERS:
+        app.include_router(router)
+    for router in (login.router, *pages.ROUTERS):
+        app.include_router(router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[(__name__, "static")]))
     for kind in failures.EXPLAINED:
         app.add_exception_handler(kind, failures.explain)

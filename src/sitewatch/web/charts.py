@@ -1,7 +1,7 @@
 """The figures behind the timeline and the trends."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time, timedelta, tzinfo
 
@@ -27,16 +27,21 @@ class Timeline:
 
     def __init__(self, store: Store, wanted: search.Filter, cameras: Iterable[str], listed: Iterable[datetime]) -> None:
         self.until = wanted.until or now()
-        span = timedelta(days=1) if search.find(store, search.Filter(until=self.until - _HOUR), 1) else _HOUR
+        span = (
+            timedelta(days=1)
+            if search.find(store, search.Filter(until=self.until - _HOUR, among=wanted.among), 1)
+            else _HOUR
+        )
         self.since = min(wanted.since or min([self.until - span, *listed]), self.until - timedelta(seconds=1))
+        self.since -= timedelta(microseconds=self.since.microsecond % 1000)  # As the store counts, so that bars add up.
         step = _MILLISECOND * (1 + (self.until - self.since) // (SLOTS * _MILLISECOND))
         self.slots = [(self.since + slot * step, self.since + (slot + 1) * step) for slot in range(SLOTS)]
         self.lanes = defaultdict(Lane, {name: Lane() for name in cameras if wanted.camera in (None, name)})
-        for camera, slot, count in search.counts(store, replace(wanted, since=self.since, until=self.until), step):
+        shown = replace(wanted, since=self.since, until=self.until)
+        for camera, slot, count in search.counts(store, shown, step):
             self.lanes[camera].counts[slot] = count
-        for event_id, camera, start, end in search.gaps(store, self.since, self.until, MOST_GAPS):
-            if wanted.camera in (None, camera):
-                self.lanes[camera].gaps.append((event_id, start, end))
+        for event_id, camera, start, end in search.gaps(store, shown, MOST_GAPS):
+            self.lanes[camera].gaps.append((event_id, start, end))
         self.most = max((count for lane in self.lanes.values() for count in lane.counts.values()), default=1)
 
     def percent(self, moment: datetime) -> float:
@@ -46,14 +51,15 @@ class Timeline:
 class Trends:
     """How many events of each camera and rule got each verdict, day by day."""
 
-    def __init__(self, store: Store, timezone: tzinfo, days: int) -> None:
+    def __init__(self, store: Store, timezone: tzinfo, days: int, among: Collection[str] | None) -> None:
         today = now().astimezone(timezone).date()
         self.days = [today - timedelta(days=back) for back in reversed(range(days))]
-        since = datetime.combine(self.days[0], time(), timezone).astimezone(now().tzinfo)
+        self.since = since = datetime.combine(self.days[0], time(), timezone).astimezone(now().tzinfo)
         self.daily: dict[tuple[str, str], dict[date, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
         self.totals: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         latest: dict[tuple[str, str], int] = defaultdict(int)
-        for camera, rule_id, verdict, hour, count, event_id in search.verdict_counts(store, since, _HOUR):
+        wanted = search.Filter(since=since, silenced=False, among=among)
+        for camera, rule_id, verdict, hour, count, event_id in search.verdict_counts(store, wanted, _HOUR):
             day = (since + hour * _HOUR).astimezone(timezone).date()  # Counted by hour, since days differ in length.
             self.daily[camera, rule_id][day][verdict] += count
             self.totals[camera, rule_id][verdict] += count
@@ -70,7 +76,7 @@ class Trends:
 class HourlyCounts:
     """The totals of the counted kinds in each of the last 24 hours."""
 
-    def __init__(self, store: Store, timezone: tzinfo) -> None:
+    def __init__(self, store: Store, timezone: tzinfo, among: Collection[str] | None) -> None:
         self.hours = [hour_of(now() - back * _HOUR, timezone) for back in reversed(range(24))]
-        self.totals = search.hourly_totals(store, search.Filter(since=self.hours[0]), timezone)
+        self.totals = search.hourly_totals(store, search.Filter(since=self.hours[0], among=among), timezone)
         self.rows = sorted({tally for _, tally in self.totals})

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from sitewatch.events.rule import Rule
 
+COMMON = "seconds", "hours", "days", "severity"
+
 
 @dataclass(frozen=True)
 class FormField:
@@ -14,6 +16,8 @@ class FormField:
     numeric: bool
     choices: list[str]
     default: object
+    common: bool
+    """Whether it is shown at once, and not under "More"."""
 
 
 def form_fields(params: type[Rule]) -> list[FormField]:
@@ -26,5 +30,7 @@ def form_fields(params: type[Rule]) -> list[FormField]:
             numeric = schema.get("type") in ("number", "integer")
             hint = about.description or ""
             choices = schema.get("enum", [])
-            fields.append(FormField(name, about.title, hint, about.is_required(), numeric, choices, about.default))
+            common = name in COMMON or name not in Rule.model_fields
+            required = about.is_required()
+            fields.append(FormField(name, about.title, hint, required, numeric, choices, about.default, common))
     return fields

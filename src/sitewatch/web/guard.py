@@ -59,18 +59,18 @@ class Guard:
         scheme, _, token = headers.get("authorization", "").partition(" ")
         secret = token.strip() if scheme.lower() == "bearer" else request.cookies.get(cookie_name(request))
         try:
-            request.state.account = secret and accounts.holder(store, secret)
-            is_page = not path.startswith((*_FOR_PROGRAMS, "/account", "/logout"))
-            if is_page and request.state.account and accounts.must_change_password(store, request.state.account):
-                return RedirectResponse("/account", 303)
+            account = accounts.holder(store, secret) if secret else None
         except StoreError:
             return _refused(503, "the database cannot be used")
-        if request.state.account:
-            return None
-        if request.method != "GET" or path.startswith(_FOR_PROGRAMS):
-            return _refused(401, "log in, or send an API token")
-        query = request.scope["query_string"].decode("latin-1")
-        return RedirectResponse(f"/login?{urlencode({'next': f'{path}?{query}' if query else path})}", 303)
+        for_program = path.startswith(_FOR_PROGRAMS)
+        if not account:
+            return _to_login(request, for_program)
+        if account.role == "metrics" and path != "/metrics":
+            return _refused(403, "this account reads only /metrics")
+        request.state.account = account
+        if account.must_change_password and not for_program and path not in ("/account", "/logout"):
+            return RedirectResponse("/account", 303)
+        return None
 
     def _foreign(self, request: Request) -> bool:
         """Says whether another site made the request.
@@ -84,6 +84,16 @@ class Guard:
         is_link = request.method == "GET" and headers.get("sec-fetch-dest") == "document"
         is_page = not request.scope["path"].startswith(_FOR_PROGRAMS)
         return headers.get("sec-fetch-site") in ("cross-site", "same-site") and not (is_link and is_page)
+
+
+def _to_login(request: Request, for_program: bool) -> Response:
+    """A person is sent to the login page, also from a form whose login has run out. A program is refused."""
+    is_page = request.method == "GET" and not for_program
+    if not is_page and "text/html" not in request.headers.get("accept", ""):
+        return _refused(401, "log in, or send an API token")
+    path, query = request.scope["path"], request.scope["query_string"].decode("latin-1")
+    following = (f"{path}?{query}" if query else path) if is_page else "/"
+    return RedirectResponse(f"/login?{urlencode({'next': following})}", 303)
 
 
 def _refused(status: int, cause: str) -> Response:

@@ -40,7 +40,10 @@ class Attempts:
             if name.isprintable() and accounts.password_fits(visit.store, name, password):
                 return None
             self._failures.append((time.monotonic(), who))
-            return "Wrong name or password."
+        # A name that is no account's may be a password, typed in the wrong field.
+        known = accounts.canonical(name) if accounts.canonical(name) in accounts.names(visit.store) else "Unknown"
+        log.write_once(visit.store, known, "failed login", detail=f"from {address}")
+        return "Wrong name or password."
 
 
 @router.get("/login")
@@ -61,6 +64,7 @@ def log_in(visit: Visit, name: Typed = "", password: Typed = "", next: str = "/"
 
 @router.post("/logout")
 def log_out(visit: Visit) -> Response:
+    log.write(visit.store, visit.account, "logout")
     accounts.revoke(visit.store, visit.request.cookies.get(cookie_name(visit.request), ""))
     response = RedirectResponse("/login", 303)
     response.delete_cookie(cookie_name(visit.request))
@@ -69,7 +73,7 @@ def log_out(visit: Visit) -> Response:
 
 @router.get("/account")
 def account_page(visit: Visit, changed: bool = False) -> Response:
-    return render(visit, "account", changed=changed, first=accounts.must_change_password(visit.store, visit.account))
+    return render(visit, "account", changed=changed, first=visit.holder.must_change_password)
 
 
 @router.post("/account")

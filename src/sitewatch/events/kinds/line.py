@@ -69,6 +69,7 @@ class LineCrossing(EventKind[LineRule]):
     debounce = Debounce(min_duration=0, max_gap=1.1, hold_off=1.1)
     details = {"line": "For a crossing: the line's name.", "direction": "For a crossing: left, right, up or down."}
     drawn_as = "line"
+    needs_shape = True
     default = "without rules"
     counted_by_hour = True
     max_frame_interval = SPARSE_INTERVAL

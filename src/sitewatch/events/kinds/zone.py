@@ -17,6 +17,7 @@ class ZoneEntry(EventKind[Rule]):
     colour = "#a16207"
     debounce = Debounce(min_duration=0.5, max_gap=1.1, hold_off=10)
     default: ClassVar[Occasion] = "without rules"
+    needs_shape = True
     stitches_tracks = True
 
     @classmethod

@@ -59,7 +59,7 @@ def watch_spread(
     if live := [job.recording[0].shown for job in jobs if job.live]:
         raise SettingsError(f"{live[0]} is live; to spread cameras over a cluster, use 'sitewatch serve --cluster'")
     folders = ResultFolders(out, lambda note: report(Progress("", 0, 0, note)))
-    task = ray.remote(_attempt).options(max_retries=RETRIES, **needs(1, models.choice))
+    task = ray.remote(_attempt).options(max_retries=RETRIES, **needs(1, models.choice.backend))
     with ExitStack() as cleaning:
         shared = cleaning.enter_context(shared_folder(_attempts_folder(out, cleaning)))
         waiting: dict[ray.ObjectRef, _Claim] = {}

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import ray
 
 from sitewatch.core.errors import SettingsError, SitewatchError
-from sitewatch.inference.pool import ModelChoice
+from sitewatch.inference.model_file import Backend
 from sitewatch.service.cluster.node import require_token
 
 ANSWER_SECONDS = 5
@@ -44,9 +44,9 @@ def connected(address: str) -> Iterator[None]:
         ray.shutdown()
 
 
-def needs(cores: float, models: ModelChoice) -> dict[str, Any]:
+def needs(cores: float, backend: Backend | None) -> dict[str, Any]:
     """Gives Ray's options for one piece of work."""
-    return {"num_cpus": cores, "num_gpus": GPU_SHARE if models.backend else 0, "scheduling_strategy": "SPREAD"}
+    return {"num_cpus": cores, "num_gpus": GPU_SHARE if backend else 0, "scheduling_strategy": "SPREAD"}
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,18 @@
 
 import logging
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from datetime import timedelta, tzinfo
 
 from sitewatch.core.errors import StoreError
+from sitewatch.events.service_kinds import ENDS
 from sitewatch.evidence.late_masks import masked_jpeg, masks_missing_from
 from sitewatch.service.messages import Alert
 from sitewatch.service.notify.senders import DeliveryError, Message, Sender
-from sitewatch.store import log, outbox, retention
+from sitewatch.service.notify.wording import worded
+from sitewatch.store import log, outbox
 from sitewatch.store.database import Store
 from sitewatch.store.evidence_files import EvidenceFiles
 from sitewatch.store.public import PublicEvent, public_event, unstored_event
@@ -27,7 +30,16 @@ _LOG = logging.getLogger(__name__)
 
 
 class Notifier:
-    def __init__(self, name: str, queue: str, sender: Sender, store: Store, page: str | None, timezone: tzinfo) -> None:
+    def __init__(
+        self,
+        name: str,
+        queue: str,
+        sender: Sender,
+        store: Store,
+        page: str | None,
+        timezone: tzinfo,
+        camera_title: Callable[[str], str] = str,
+    ) -> None:
         """`page` is the review page's address, if that is one which this receiver's readers can reach."""
         self.name = name
         self.queue = queue
@@ -37,6 +49,8 @@ class Notifier:
         self._store = store
         self._page = page
         self._timezone = timezone
+        self._camera_title = camera_title
+        self._tells_of_ends = queue.endswith(ENDS)
         self._in_flight: set[int] = set()
         self._direct = ThreadPoolExecutor(1)
         self._sent_directly: dict[str, Future[None]] = {}
@@ -58,8 +72,7 @@ class Notifier:
 
     def send_unstored(self, alert: Alert) -> None:
         """Tries once, with no picture or link. If that fails, it is sent as usual once it is stored."""
-        event = unstored_event(alert.columns)
-        message = Message(event, *self._wording(event), None, None)
+        message = self._message_of(unstored_event(alert.columns), None, None)
         with suppress(RuntimeError):  # The service is stopping.
             self._sent_directly[alert.key] = self._direct.submit(self._sender.send, message)
 
@@ -99,7 +112,7 @@ class Notifier:
         elif earlier_failures < len(RETRY_SECONDS):
             outbox.postpone(store, self.queue, event.id, now() + timedelta(seconds=RETRY_SECONDS[earlier_failures]))
         else:
-            log.write(store, retention.ACCOUNT, "undelivered", event.id, f"{self.name}: {failure}")
+            log.write(store, log.SERVICE, "undelivered", event, f"{self.name}: {failure}")
             outbox.remove(store, self.queue, event.id)
         if failure != self.failure:
             _LOG.warning("receiver %s: %s", self.name, failure or "it answers again")
@@ -107,16 +120,14 @@ class Notifier:
 
     def _message(self, event: StoredEvent) -> Message:
         picture = None
-        if event.shot and event.peak:
+        if event.shot and event.peak and not self._tells_of_ends:
             masks = masks_missing_from(self._store, event.camera, event.peak)
             with suppress(OSError):
                 picture = masked_jpeg(EvidenceFiles(self._store, event).picture.read_bytes(), masks)
-        link = self._page and f"{self._page}/events/{event.id}"
-        public = public_event(event)
-        return Message(public, *self._wording(public), link, picture)
+        return self._message_of(public_event(event), self._page and f"{self._page}/events/{event.id}", picture)
 
-    def _wording(self, event: PublicEvent) -> tuple[str, str]:
-        title = " ".join(f"{event.camera or 'Sitewatch'}: {event.kind}".split())  # One line, since it becomes a header.
-        text = f"{event.reason}, at {event.start.astimezone(self._timezone):%Y-%m-%d %H:%M:%S %Z}."
-        text += " Its severity is high." * (event.severity == "high")
-        return title, text
+    def _message_of(self, event: PublicEvent, link: str | None, picture: bytes | None) -> Message:
+        camera_title = self._camera_title(event.camera)
+        title, text = worded(event, camera_title, self._timezone, self._tells_of_ends)
+        fields = event.model_dump(mode="json") | {"camera_title": camera_title}
+        return Message("ends" if self._tells_of_ends else "events", title, text, link, fields, picture)

@@ -6,18 +6,19 @@ import re
 import ssl
 import tempfile
 import time
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Literal, Protocol
 from urllib.parse import unquote, urlsplit
 
 import apprise
+from apprise.plugins.custom_json import NotifyJSON
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from sitewatch.core.errors import SettingsError
-from sitewatch.store.public import PublicEvent
 
 ANSWER_SECONDS = 30.0
 
@@ -28,11 +29,15 @@ class DeliveryError(Exception):
 
 @dataclass(frozen=True)
 class Message:
-    event: PublicEvent
+    topic: Literal["events", "ends", "tests", "reports"]
     title: str
     text: str
-    link: str | None
-    picture: bytes | None
+    link: str | None = None
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    """What it tells of, for programs: an event as the API gives it, or a report."""
+    picture: bytes | None = None
+    table: bytes | None = None
+    """A CSV file."""
 
     def without_picture(self) -> "Message":
         return replace(self, picture=None)
@@ -47,7 +52,11 @@ class Sender(Protocol):
 
 def sender_for(url: str) -> Sender:
     """Makes the sender for a URL. The URL holds secrets, so no error repeats it."""
-    return _Mqtt(url) if url.lower().startswith(("mqtt://", "mqtts://")) else _Apprise(url)
+    return _Mqtt(url) if is_mqtt(url) else _Apprise(url)
+
+
+def is_mqtt(url: str) -> bool:
+    return url.lower().startswith(("mqtt://", "mqtts://"))
 
 
 class _Apprise:
@@ -69,15 +78,22 @@ class _Apprise:
         return services
 
     def send(self, message: Message) -> None:
+        services = self._connect()
+        for service in services:
+            if isinstance(service, NotifyJSON):
+                about = {"topic": message.topic, "link": message.link}
+                service.payload_extras |= about | {"report" if message.topic == "reports" else "event": message.fields}
+        files = {f"event-{message.fields.get('id')}.jpg": message.picture, "report.csv": message.table}
         with tempfile.TemporaryDirectory() as folder:  # Several of Apprise's services can attach only a file.
-            picture = Path(folder, f"event-{message.event.id}.jpg")
-            picture.write_bytes(message.picture or b"")
-            result = self._connect().notify(
+            attached = {Path(folder, name): content for name, content in files.items() if content}
+            for path, content in attached.items():
+                path.write_bytes(content)
+            result = services.notify(
                 "\n".join(filter(None, (message.text, message.link))),
                 message.title,
-                apprise.NotifyType.WARNING,
+                apprise.NotifyType.WARNING if message.topic == "events" else apprise.NotifyType.INFO,
                 apprise.NotifyFormat.TEXT,
-                attach=str(picture) if message.picture else None,
+                attach=list(map(str, attached)) or None,
             )
         if not result:
             causes = [entry.message for entry in result.logs()]
@@ -91,26 +107,42 @@ class _Apprise:
         return text
 
 
-class _Mqtt:
-    """Publishes the event as JSON on TOPIC/events, after its picture on TOPIC/pictures/ID."""
+class Broker:
+    """Where an MQTT URL leads."""
 
     def __init__(self, url: str) -> None:
         try:
             self._url = urlsplit(url)
             self._secure = self._url.scheme == "mqtts"
-            self._topic = unquote(self._url.path).strip("/") or "sitewatch"
+            self.topic = unquote(self._url.path).strip("/") or "sitewatch"
             self.host = self._url.hostname or ""
-            self._port = self._url.port or (8883 if self._secure else 1883)
-            if not self.host or {"+", "#"} & set(self._topic) or "#" in url:
+            self.port = self._url.port or (8883 if self._secure else 1883)
+            if not self.host or {"+", "#"} & set(self.topic) or "#" in url:
                 raise ValueError
         except ValueError:
             raise SettingsError("an MQTT URL is mqtt://user:password@host:port/topic, with no + or # in it") from None
 
+    def client(self, protocol: MQTTProtocolVersion, reconnects: bool) -> Client:
+        client = Client(CallbackAPIVersion.VERSION2, protocol=protocol, reconnect_on_failure=reconnects)
+        if self._url.username:
+            client.username_pw_set(unquote(self._url.username), unquote(self._url.password or ""))
+        if self._secure:
+            client.tls_set_context(ssl.create_default_context())
+        return client
+
+
+class _Mqtt:
+    """Publishes a message as JSON on its topic, such as TOPIC/events, after its picture on TOPIC/pictures/ID."""
+
+    def __init__(self, url: str) -> None:
+        self._broker = Broker(url)
+        self.host = self._broker.host
+
     def send(self, message: Message) -> None:
         """Only MQTT 5 says when a broker denies a topic, so 3.1.1 is used only with one that refuses that."""
-        event = message.event.model_dump(mode="json") | {"link": message.link}
-        payloads = {f"pictures/{message.event.id}": message.picture, "events": json.dumps(event).encode()}
-        published = {f"{self._topic}/{name}": data for name, data in payloads.items() if data}
+        fields = {**message.fields, "link": message.link, "title": message.title}
+        payloads = {f"pictures/{fields.get('id')}": message.picture, message.topic: json.dumps(fields).encode()}
+        published = {f"{self._broker.topic}/{name}": data for name, data in payloads.items() if data}
         try:
             refusal = self._publish(published, MQTTProtocolVersion.MQTTv5)
             if refusal == "Unsupported protocol version":
@@ -123,12 +155,8 @@ class _Mqtt:
     def _publish(self, payloads: dict[str, bytes], protocol: MQTTProtocolVersion) -> str | None:
         """Publishes each once the one before is acknowledged, and gives the broker's reason if it refuses."""
         answers: list[ReasonCode] = []
-        client = Client(CallbackAPIVersion.VERSION2, protocol=protocol, reconnect_on_failure=False)
+        client = self._broker.client(protocol, reconnects=False)
         client.on_connect = client.on_publish = lambda _client, _data, _about, reason, _more: answers.append(reason)
-        if self._url.username:
-            client.username_pw_set(unquote(self._url.username), unquote(self._url.password or ""))
-        if self._secure:
-            client.tls_set_context(ssl.create_default_context())
         deadline = time.monotonic() + ANSWER_SECONDS
 
         def refusal() -> str | None:
@@ -140,7 +168,7 @@ class _Mqtt:
             return str(answer) if (answer := answers.pop()).is_failure else None
 
         try:
-            client.connect(self.host, self._port)
+            client.connect(self.host, self._broker.port)
             cause = refusal()
             for topic, data in payloads.items():
                 if not cause:

@@ -1,78 +1,115 @@
-// One event: its keys, its note, and the boxes over its clip.
-import { find, read, repeat, request } from "./api.js";
+// One event: its verdict, hold and note. Nothing is said to be saved before it is, and nothing typed is lost.
+import { complain, find, findAll, poll, repeat, request } from "./api.js";
+import { judge } from "./verdicts.js";
 
+const SETTLE_MILLISECONDS = 400; // The second half of a double click must not judge the queue's next event.
 const about = find("#event").dataset;
-const [note, hold, saved, video, boxes] = ["#note", "#hold", "#saved", "video", "#boxes"].map(find);
-const verdicts = document.querySelectorAll("[data-verdict]");
-const pressed = (button) => button.getAttribute("aria-pressed") === "true";
-
+const api = `/api/events/${about.id}`;
+const [note, hold, status, together] = ["#note", "#hold", "#saved", "#together"].map((each) => find(each));
+const buttons = findAll("[data-gives]");
+const draftKey = `note ${about.account} ${about.id}`;
+const openedAt = performance.now();
+let verdict = about.verdict;
+let savedNote = note?.value;
 let saving = Promise.resolve();
-function save(changes) {
-  saving = saving.catch(() => {}).then(async () => {
-    const event = await (await request(about.api, "PATCH", changes)).json();
-    for (const button of verdicts) button.setAttribute("aria-pressed", button.dataset.verdict === event.verdict);
-    hold.setAttribute("aria-pressed", event.held);
-    saved.textContent = event.verdict === "unreviewed" ? "Saved." : `Saved: ${event.verdict} by ${event.verdict_by}.`;
-    if (changes.verdict !== "dismissed") return;
-    for (const learned of await read(`/api/corrections?event_id=${event.id}`)) {
-      saved.textContent += learned.confirmed_lost
-        ? " Look-alikes will still be raised, since it is too like an event that was confirmed."
-        : " This camera is now slower to raise look-alikes. You can undo that under Learning.";
-    }
-  });
+let waiting = 0;
+let unsavedVerdict = false;
+
+const noteIsSaved = () => !note || note.value === savedNote;
+const say = (text) => (status.textContent = text);
+
+// Saves run one after another. One that fails says so, and stops whatever was to follow it.
+function inTurn(save) {
+  waiting += 1;
+  say("Saving…");
+  saving = saving.catch(() => {}).then(save).finally(() => (waiting -= 1));
+  saving.catch(() => say("Not saved."));
+  return saving;
 }
 
-let savedNote = note.value;
-function saveNote() {
-  if (note.value === savedNote) return;
-  const before = savedNote;
-  save({ note: (savedNote = note.value) });
-  saving.catch(() => (savedNote = before));
+function show(event) {
+  verdict = event.verdict;
+  for (const button of buttons) button.setAttribute("aria-pressed", button.dataset.gives === verdict);
+  hold.setAttribute("aria-pressed", event.held);
+  const judged = verdict === "unreviewed" ? "Saved." : `Saved: ${verdict} by ${event.verdict_by}.`;
+  say(unsavedVerdict ? "Your verdict is not saved." : noteIsSaved() ? judged : "The note is not saved yet.");
 }
 
-for (const button of verdicts) {
-  button.onclick = () => save({ verdict: pressed(button) ? "unreviewed" : button.dataset.verdict });
+async function saveNote() {
+  if (noteIsSaved()) return;
+  const typed = note.value;
+  const event = await (await request(api, "PATCH", { note: typed, seen_note: savedNote })).json();
+  savedNote = event.note;
+  if (event.note !== typed) complain("Someone else wrote a note meanwhile. Both are kept.");
+  if (note.value === typed) note.value = event.note;
+  else if (event.note !== typed) savedNote = typed; // More was typed meanwhile, so the next save must merge again.
+  keepDraft();
+  show(event);
 }
-hold.onclick = () => save({ held: !pressed(hold) });
-note.onblur = saveNote;
-addEventListener("pagehide", saveNote);
 
-addEventListener("keydown", (press) => {
-  if (press.target === note) {
-    if (press.key === "Escape" || (press.key === "Enter" && (press.ctrlKey || press.metaKey))) note.blur();
-    return;
+function keepDraft() {
+  if (noteIsSaved()) localStorage.removeItem(draftKey);
+  else localStorage.setItem(draftKey, JSON.stringify({ text: note.value, seen: savedNote }));
+}
+
+async function give(wanted) {
+  await saveNote();
+  const others = together?.checked && wanted !== "unreviewed" ? together.value.split(" ") : [];
+  const changes = [[about.id, verdict], ...others.map((id) => [id, "unreviewed"])];
+  unsavedVerdict = true;
+  const conflicts = await judge(changes.map(([id, seen_verdict]) => ({ id: Number(id), verdict: wanted, seen_verdict })));
+  unsavedVerdict = false;
+  if (about.next && !conflicts.length && wanted !== "unreviewed") return true;
+  show(await poll(api));
+  if (conflicts.length && verdict !== wanted) return say(`${conflicts[0]}. Press again to overrule that.`);
+  for (const learned of wanted === "dismissed" ? await poll(`/api/corrections?event_id=${about.id}`) : []) {
+    status.textContent += learned.confirmed_lost
+      ? " Look-alikes will still be raised, since it is too like an event that was confirmed."
+      : " This camera is now slower to raise look-alikes. An admin can undo that under Learning.";
   }
-  const control = find(`[data-key="${CSS.escape(press.key.toLowerCase())}"]`);
-  if (!control || press.ctrlKey || press.metaKey || press.altKey || press.repeat) return;
-  press.preventDefault();
-  control === note ? note.focus() : control.click();
-});
+}
 
-// An open event's clip comes a few seconds after it is raised, and grows to its full length when it ends.
+if (note) {
+  const draft = JSON.parse(localStorage.getItem(draftKey));
+  if (draft && draft.text !== note.value) {
+    [note.value, savedNote] = [draft.text, draft.seen];
+    inTurn(saveNote);
+  }
+  note.oninput = () => (keepDraft(), say("The note is not saved yet."));
+  note.onblur = () => noteIsSaved() || inTurn(saveNote);
+  note.onkeydown = ({ key, ctrlKey, metaKey }) => {
+    if (key === "Escape" || (key === "Enter" && (ctrlKey || metaKey))) note.blur();
+  };
+  hold.onclick = ({ detail }) => {
+    const held = hold.getAttribute("aria-pressed") !== "true";
+    if (detail < 2) inTurn(async () => show(await (await request(api, "PATCH", { held })).json()));
+  };
+  for (const button of buttons) {
+    button.onclick = async ({ detail }) => {
+      if (detail > 1 || (about.next && detail && performance.now() - openedAt < SETTLE_MILLISECONDS)) return;
+      const wanted = button.dataset.gives === verdict ? "unreviewed" : button.dataset.gives;
+      if ((await inTurn(() => give(wanted))) === true && noteIsSaved()) location.assign(about.next);
+    };
+  }
+  for (const link of findAll("a[data-key]")) {
+    link.onclick = async (click) => {
+      if (!waiting && noteIsSaved()) return;
+      click.preventDefault();
+      await inTurn(saveNote);
+      location.assign(link.href);
+    };
+  }
+  addEventListener("beforeunload", (leaving) => (waiting || unsavedVerdict || !noteIsSaved()) && leaving.preventDefault());
+}
+
+if (about.next) localStorage.setItem("queue", about.id);
+
+// An open event's clip is that of when the page was opened. The whole one is fetched when the event is over.
 if (about.open === "true") {
   repeat(2, async () => {
-    const event = await read(about.api);
-    const changed = !event.open || (event.clip_end && !about.clipEnd);
-    const busy = document.activeElement === note || note.value !== savedNote || find("[name=blur]").checked;
-    if (changed && !busy) saving.then(() => location.reload());
+    const event = await poll(api);
+    const changed = !event.open || (event.clip_end && !find("video"));
+    const busy = waiting || unsavedVerdict || document.activeElement === note || !noteIsSaved() || find("input:checked");
+    if (changed && !busy) location.reload();
   });
-}
-
-if (boxes) {
-  const { times, people } = await read(`${about.api}/frames`);
-  const subjects = about.tracks.split(" ").map(Number);
-  let shown = -1;
-  (function mark() {
-    const frame = Math.max(0, times.findLastIndex((time) => time <= video.currentTime + 0.002));
-    if (frame !== shown) boxes.replaceChildren(...people[frame].filter(([id]) => id).map(rectangle));
-    shown = frame;
-    requestAnimationFrame(mark);
-  })();
-
-  function rectangle([id, x1, y1, x2, y2]) {
-    const shape = document.createElementNS(boxes.namespaceURI, "path");
-    shape.setAttribute("d", `M${x1} ${y1}H${x2}V${y2}H${x1}Z`);
-    shape.classList.toggle("subject", subjects.includes(id));
-    return shape;
-  }
 }

@@ -1,13 +1,10 @@
 // The data set is fetched rather than linked, so that "there are no verdicts yet" is shown on the page.
-import { find, request } from "./api.js";
+import { find, make, request } from "./api.js";
+import { whileDisabled } from "./forms.js";
 
 const button = find("#dataset");
-button.onclick = async () => {
-  button.disabled = true;
-  try {
-    const zip = await (await request("/api/dataset")).blob();
-    Object.assign(document.createElement("a"), { href: URL.createObjectURL(zip), download: "sitewatch-verdicts.zip" }).click();
-  } finally {
-    button.disabled = false;
-  }
-};
+button.onclick = () =>
+  whileDisabled(button, async () => {
+    const zip = await (await request("/api/dataset", "GET", undefined, { seconds: 600 })).blob();
+    make("a", { href: URL.createObjectURL(zip), download: "sitewatch-verdicts.zip" }).click();
+  });

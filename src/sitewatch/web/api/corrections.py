@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from sitewatch.store import cameras, corrections
 from sitewatch.store.corrections import Suggestion
 from sitewatch.store.schema import StoredCorrection
-from sitewatch.web.context import Id, Text, Visit
+from sitewatch.web.context import Admin, Id, Text, Visit
 
 CORRECTIONS_PAGE = 200
 router = APIRouter(prefix="/api", tags=["Learning"])
@@ -45,17 +45,18 @@ class NewThreshold(BaseModel):
 @router.get("/corrections")
 def list_corrections(visit: Visit, before: Id | None = None, event_id: Id | None = None) -> list[PublicCorrection]:
     """The latest 200, or those `before` a correction's id. Dismissing an event makes one."""
-    return [PublicCorrection.of(row) for row in corrections.latest(visit.store, CORRECTIONS_PAGE, before, event_id)]
+    rows = corrections.latest(visit.store, CORRECTIONS_PAGE, before, event_id, visit.cameras)
+    return [PublicCorrection.of(row) for row in rows]
 
 
 @router.get("/suggestions")
 def list_suggestions(visit: Visit) -> list[Suggestion]:
     """Thresholds that would have silenced dismissed events and kept every confirmed one."""
-    return corrections.suggestions(visit.store)
+    return [each for each in corrections.suggestions(visit.store) if visit.sees(each.camera)]
 
 
 @router.post("/corrections", status_code=201)
-def add_threshold(visit: Visit, wanted: NewThreshold) -> PublicCorrection:
+def add_threshold(visit: Admin, wanted: NewThreshold) -> PublicCorrection:
     """Silence a camera's events of one kind that score under a threshold. 409 if it would have lost a confirmed one."""
     if wanted.camera not in cameras.known(visit.store) or wanted.kind not in visit.service.site.kinds:
         raise HTTPException(404, "there is no such camera or kind")
@@ -66,7 +67,7 @@ def add_threshold(visit: Visit, wanted: NewThreshold) -> PublicCorrection:
 
 
 @router.delete("/corrections/{correction_id}")
-def undo_correction(visit: Visit, correction_id: Id) -> PublicCorrection:
+def undo_correction(visit: Admin, correction_id: Id) -> PublicCorrection:
     """Undo it. The verdict that it came from stands."""
     if row := corrections.undo(visit.store, correction_id, visit.account):
         return PublicCorrection.of(row)

@@ -11,7 +11,8 @@ from sitewatch.events.kind import Kinds
 from sitewatch.events.totals import COUNTED_DETAILS
 from sitewatch.store import search
 from sitewatch.store.schema import now
-from sitewatch.web.context import Selection, Visit
+from sitewatch.web.context import Visit
+from sitewatch.web.selection import Selection
 
 router = APIRouter(prefix="/api", tags=["Rules"])
 
@@ -49,7 +50,7 @@ def list_counts(visit: Visit, selection: Selection) -> list[dict[str, Any]]:
 
     Dismissed events are left out. With no `since`, the totals are those of the last week.
     """
-    wanted = selection.filter(visit.service)
+    wanted = selection.filter(visit)
     wanted = replace(wanted, since=wanted.since or (wanted.until or now()) - timedelta(days=7))
     totals = search.hourly_totals(visit.store, wanted, visit.service.timezone)
     return [

@@ -1,10 +1,9 @@
-"""The pre-roll buffer, which keeps a camera's latest seconds so that a clip can start before its event was raised."""
+"""The pre-roll buffer, which keeps the annotated video's latest seconds for the start of an event's clip."""
 
 from collections import deque
 from itertools import takewhile
-from typing import Generic, TypeVar
 
-from sitewatch.video.writer import EncodedFrame
+from sitewatch.core.packets import Packet
 
 CLIP_MARGIN = 5.0
 """Seconds of a clip before its event starts, and after it ends."""
@@ -14,15 +13,13 @@ LONGEST_PRE_ROLL = 300.0
 SHORTEST_PRE_ROLL = 10.0
 """An event can resume after so long a break, and its clip must then be filled in."""
 
-F = TypeVar("F", bound=EncodedFrame)
 
-
-class PreRollBuffer(Generic[F]):
+class PreRollBuffer:
     def __init__(self) -> None:
-        self._groups: deque[list[F]] = deque()
+        self._groups: deque[list[Packet]] = deque()
         """Each starts with a keyframe."""
 
-    def add(self, frame: F, earliest_start: float) -> None:
+    def add(self, frame: Packet, earliest_start: float) -> None:
         """Frames are forgotten once no event that starts at `earliest_start`, or later, could need them."""
         if frame.keyframe:
             self._groups.append([])
@@ -31,7 +28,7 @@ class PreRollBuffer(Generic[F]):
         while len(self._groups) > 1 and self._groups[1][0].time <= start - CLIP_MARGIN:
             self._groups.popleft()
 
-    def since(self, time: float) -> list[F]:
+    def since(self, time: float) -> list[Packet]:
         """Gives the frames from the last keyframe before `time`, or from the first after it."""
         if not self._groups or self._groups[-1][-1].time < time:
             return []
