@@ -1,5 +1,14 @@
-"""`serve` under strain: `soak [MINUTES [CAMERAS]]`, `restart` or `list`. Run it on a quiet machine."""
+"""`serve` under strain. Run it on a quiet machine.
 
+    soak [MINUTES [CAMERAS [DROPS]]]   with DROPS, a camera goes away for ten seconds that many times a minute
+    quiet                              a still 1080p camera with a small stream
+    restart                            how soon a camera, and the model server, are back
+    list                               the pages, with 100,000 events
+
+To measure another version, put its `src` folder in SITEWATCH_COMPARED.
+"""
+
+import os
 import random
 import sys
 import time
@@ -9,22 +18,30 @@ from datetime import timedelta
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
+import psutil
 from harness import DATA, EXTRA, scratch
-from sqlalchemy import insert
+from sqlalchemy import insert, text
 
 from sitewatch.cli.terminal import table
 from sitewatch.store.database import Store
 from sitewatch.store.schema import StoredEvent, now
+from sitewatch.video.decoding import Decoder
+from sitewatch.video.source import find_sources
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 from footage import write_video
 from programs import Postgres, Service, Webhook, eventually, mediamtx, rtsp_camera
+from speed import filmed, room
 
 LAWN = [[0, 0.5], [0.25, 0.53], [0.55, 0.65], [0.97, 0.92], [0.97, 1], [0, 1]]
 ROAD = [[0.6, 0.25], [1, 0.25], [1, 0.6], [0.6, 0.6]]
-SETTLING_MINUTES = 5
+SETTLING_SECONDS = 20
+PETS_SECONDS = 795 / 7
+if compared := os.environ.get("SITEWATCH_COMPARED"):
+    os.environ["PYTHONPATH"] = compared
 
 
 def camera(source: object) -> dict[str, object]:
@@ -42,43 +59,91 @@ def pets_and_a_server() -> Iterator[tuple[Path, Path, str]]:
         yield folder, video, server
 
 
-def soak(minutes: str = "30", cameras: str = "8") -> None:
-    with pets_and_a_server() as (folder, video, server), ExitStack() as running:
-        names = [f"camera-{number}" for number in range(int(cameras))]
-        for name in names:
-            running.enter_context(rtsp_camera(video, f"{server}/{name}"))
-        hook = running.enter_context(Webhook())
-        site = {"cameras": {name: camera(f"{server}/{name}") for name in names}, "notify": hook.url}
-        service = running.enter_context(Service(folder, site))
-        eventually(lambda: all(service.camera(name)["state"] == "watching" for name in names))
+def processor_seconds(service: Service) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in service.processes)
 
-        began, first, memory = time.monotonic(), service.metric("sitewatch_lag_seconds_count"), []
-        used = -sum(sum(process.cpu_times()[:2]) for process in service.processes)
+
+def megabytes_in(folder: Path, pattern: str) -> int:
+    return round(sum(path.stat().st_size for path in folder.rglob(pattern)) / 1e6)
+
+
+def soak(minutes: str = "120", cameras: str = "16", drops: str = "0") -> None:
+    rng = random.Random(0)
+    with pets_and_a_server() as (folder, video, server), ExitStack() as running:
+        publishers = {f"camera-{number}": running.enter_context(ExitStack()) for number in range(int(cameras))}
+        for name, publisher in publishers.items():
+            publisher.enter_context(rtsp_camera(video, f"{server}/{name}"))
+            time.sleep(0.4)  # So that the cameras do not all show the same moment.
+        sending_since = time.monotonic()
+        hook = running.enter_context(Webhook())
+        site = {"cameras": {name: camera(f"{server}/{name}") for name in publishers}, "notify": hook.url}
+        service = running.enter_context(Service(folder, site))
+        eventually(lambda: all(each["state"] == "watching" for each in service.get("/api/cameras").json()))
+        time.sleep(SETTLING_SECONDS)
+
+        def counters() -> np.ndarray:
+            read = service.metrics()
+            names = "lag_seconds_count", "frames_hurried_total", "frames_dropped_total"
+            timely = read("sitewatch_lag_seconds_bucket", le="1.0")
+            return np.array(
+                [time.monotonic(), processor_seconds(service), timely, *(read(f"sitewatch_{n}") for n in names)]
+            )
+
+        rows, before = [], counters()
         for minute in range(1, int(minutes) + 1):
-            time.sleep(began + 60 * minute - time.monotonic())
-            memory.append(sum(process.memory_info().rss for process in service.processes) / 1e6)
-            frames = service.metric("sitewatch_lag_seconds_count")
-            rate = (frames - first) / len(names) / (time.monotonic() - began)
-            print(f"minute {minute}: {rate:.2f} frames a second for each camera, {memory[-1]:.0f} MB", flush=True)
-        used += sum(sum(process.cpu_times()[:2]) for process in service.processes)
-        settled = memory[min(SETTLING_MINUTES, len(memory)) - 1 :]
-        final = service.metrics()
-        frames = final("sitewatch_lag_seconds_count")
-        under = {limit: final("sitewatch_lag_seconds_bucket", le=limit) / frames for limit in ("0.5", "1.0")}
-        rows = [
-            ("analysed frames a second, each camera", f"{rate:.2f}"),
-            ("% of those on which the detector ran", 100 - 100 * final("sitewatch_frames_hurried_total") / frames),
-            ("frames dropped", round(final("sitewatch_frames_dropped_total"))),
-            *((f"% of frames under {limit} s of lag", f"{100 * share:.2f}") for limit, share in under.items()),
-            ("cores used", f"{used / (time.monotonic() - began):.2f}"),
-            (f"MB after {SETTLING_MINUTES} minutes", round(settled[0])),
-            ("% growth to the end", 100 * (settled[-1] / settled[0] - 1)),
-            ("% growth to the peak", 100 * (max(settled) / settled[0] - 1)),
+            for name in rng.sample(list(publishers), int(drops)):
+                publishers[name].close()
+                time.sleep(10)
+                publishers[name].enter_context(rtsp_camera(video, f"{server}/{name}"))
+            time.sleep(max(before[0] + 60 - time.monotonic(), 0))
+            seconds, used, timely, frames, shed, _ = (after := counters()) - before
+            before = after
+            workers = [
+                psutil.Process(each["pid"]).memory_full_info().pss for each in service.get("/api/cameras").json()
+            ]
+            memory = sum(process.memory_full_info().pss for process in service.processes)
+            shares = 100 * timely / frames, 100 - 100 * shed / frames, 100 * used / seconds / len(publishers)
+            files = sum(process.num_fds() for process in service.processes)
+            rows.append(
+                (minute, frames / seconds / len(publishers), *shares, memory / 1e6, np.mean(workers) / 1e6, files)
+            )
+        sent = len(publishers) * (time.monotonic() - sending_since) / PETS_SECONDS * video.stat().st_size
+        data = folder / "sitewatch-data"
+        totals = [
             ("events notified", len(hook.taken)),
-            ("MB of evidence", round(service.metric("sitewatch_evidence_bytes") / 1e6)),
+            ("MB that the cameras sent", round(sent / 1e6)),
+            ("MB of stored video", sum(megabytes_in(data, each) for each in ("*.video", "*.jsonl", "*.mp4", "*.h264"))),
+            ("MB of pictures", megabytes_in(data, "*.jpg")),
             ("worker crashes", round(service.metric("sitewatch_worker_crashes_total"))),
         ]
-    table((f"{cameras} RTSP cameras", ""), rows)
+    shares = "% under 1 s", "% with the detector", "% of a core each"
+    table(("minute", "fps each", *shares, "MB (PSS)", "MB a worker", "open files"), rows)
+    table((f"{cameras} RTSP cameras", ""), totals)
+
+
+def quiet() -> None:
+    with scratch() as folder, mediamtx(folder) as server:
+        rng, (empty,) = np.random.default_rng(0), room(0, 1)
+        noisy = [(empty + rng.normal(0, 2, (1080, 1920, 1))).clip(0, 255).astype(np.uint8) for _ in range(10)]
+        large = filmed(folder / "large.mp4", 12 * noisy)
+        shrunk = (cv2.resize(each, (640, 360), interpolation=cv2.INTER_AREA) for each in 4 * noisy)
+        small = write_video(folder / "small.mp4", shrunk, fps=10)
+        began = time.process_time()
+        with closing(Decoder(find_sources(large)[0])) as decoder:
+            decoding = 30 / sum(1 for _ in decoder.frames()) * (time.process_time() - began)
+        yard = camera(f"{server}/large") | {"detect_source": f"{server}/small", "record": {"hours": 1}}
+        with (
+            rtsp_camera(large, f"{server}/large"),
+            rtsp_camera(small, f"{server}/small"),
+            Service(folder, {"cameras": {"yard": yard}}) as service,
+        ):
+            time.sleep(SETTLING_SECONDS)
+            before = processor_seconds(service)
+            time.sleep(30)
+            used = (processor_seconds(service) - before) / 30
+            recorded = megabytes_in(folder / "sitewatch-data", "*.video")
+    rows = [("% of a core: the whole service", 100 * used), ("% of a core: decoding the large stream", 100 * decoding)]
+    table(("a quiet 1080p camera", ""), [*rows, ("MB recorded", recorded)])
 
 
 def restart() -> None:
@@ -95,6 +160,14 @@ def restart() -> None:
                 eventually(lambda before=before: service.metric("sitewatch_lag_seconds_count") > before)
                 rows.append((pause, time.monotonic() - began))
                 time.sleep(2)
+        with rtsp_camera(video, f"{server}/yard"):
+            eventually(lambda: service.camera("yard")["state"] == "watching")
+            worker = psutil.Process(service.camera("yard")["pid"])
+            (models,) = (each for each in worker.parent().children() if each != worker)
+            models.kill()
+            before, began = service.metric("sitewatch_lag_seconds_count"), time.monotonic()
+            eventually(lambda: service.metric("sitewatch_lag_seconds_count") > before + 3)
+            rows.append(("the model server is killed", time.monotonic() - began))
     table(("seconds stopped", "seconds until it is analysed again"), rows)
 
 
@@ -107,8 +180,10 @@ def list_pages() -> None:
             "camera": f"camera-{rng.randrange(8)}",
             "reason": "Person 1 entered lawn",
             **dict.fromkeys(("start", "end"), ended - timedelta(seconds=0.85 * (100_000 - number))),
-            **dict.fromkeys(("kind", "rule"), rng.choice(["zone", "loiter", "phone", "motion"])),
+            **dict.fromkeys(("kind", "rule", "rule_id"), rng.choice(["zone", "loiter", "phone", "motion"])),
             "verdict": rng.choice(["unreviewed", "confirmed", "dismissed"]),
+            "verdict_at": ended,
+            "note": "A contractor, checked at the gate" * (number % 50 == 0),
             "models": dict.fromkeys(("people", "behaviours", "appearance"), 64 * "0"),
         }
         for number in range(100_000)
@@ -117,6 +192,17 @@ def list_pages() -> None:
         "/",
         "/?camera=camera-3&kind=phone&verdict=unreviewed",
         "/?kind=smoke",
+        "/?note=contractor",
+        "/?zone=lawn&severity=high",
+        "/events/50000?verdict=unreviewed&queue=1",
+        "/events/50000?kind=smoke",
+        "/trends",
+        "/report",
+        "/log",
+        "/live",
+        "/learning",
+        "/settings",
+        "/api/status",
         "/api/events",
         "/api/events?held=1",
     ]
@@ -126,11 +212,13 @@ def list_pages() -> None:
             with scratch() as folder:
                 with closing(Store.open(folder / "sitewatch-data", url)) as store, store.session() as session:
                     session.execute(insert(StoredEvent), events)
+                    if url:  # PostgreSQL does this by itself as a store grows.
+                        session.execute(text("ANALYZE"))
                 with Service(folder, {"cameras": {"yard": {}}, "database": url}) as service:
                     for path in paths:
-                        times = [1000 * service.get(path).elapsed.total_seconds() for _ in range(20)]
+                        times = [1000 * service.get(path).elapsed.total_seconds() for _ in range(10)]
                         rows.append((name, path, float(np.median(times)), max(times)))
-    table(("100,000 events", "page", "median, ms", "slowest of 20, ms"), rows)
+    table(("100,000 events", "page", "median, ms", "slowest of 10, ms"), rows)
 
 
-{"soak": soak, "restart": restart, "list": list_pages}[EXTRA[0]](*EXTRA[1:])
+{"soak": soak, "quiet": quiet, "restart": restart, "list": list_pages}[EXTRA[0]](*EXTRA[1:])

@@ -70,7 +70,9 @@ def test_a_store_and_its_site_file(expected, tmp_path, request, cli, street_clip
         assert service.client.post("/login", data={"name": "ann", "password": "correct horse"}).status_code == 303
         service.client.cookies.clear()
         service.client.headers["Authorization"] = f"Bearer {expected['token']}"
-        assert [entry for entry in expected["log"] if entry not in service.get("/api/log").json()] == []
+        logged = [{name: entry[name] for name in expected["log"][0]} for entry in service.get("/api/log").json()]
+        assert [entry for entry in expected["log"] if entry not in logged] == []
+        assert {account["role"] for account in service.get("/api/accounts").json()} == {"admin"}
 
         for before in expected["events"]:
             api = f"/api/events/{before['id']}"

@@ -6,6 +6,7 @@ import re
 import shutil
 import zipfile
 from datetime import timedelta
+from html import unescape
 from zoneinfo import ZoneInfo
 
 import av
@@ -158,7 +159,9 @@ def test_imported_results_can_be_filtered_paged_played_and_imported_again(ann, c
 
 
 def test_users_text_stays_text_and_views_verdicts_and_exports_are_logged(ann, store):
-    add_event(store, camera=HOSTILE, rule=HOSTILE, start=now() - timedelta(minutes=1), verdict="dismissed")
+    add_event(
+        store, camera=HOSTILE, rule=HOSTILE, rule_id="zone", start=now() - timedelta(minutes=1), verdict="dismissed"
+    )
     ann.get("/api/events/1/picture")
     ann.get("/api/events/1/clip")
     ann.patch("/api/events/1", json={"verdict": "dismissed", "note": f"</textarea>{HOSTILE}", "held": True})
@@ -170,7 +173,7 @@ def test_users_text_stays_text_and_views_verdicts_and_exports_are_logged(ann, st
     for path in ("/", "/events/1", "/trends", "/log", f"/?camera={HOSTILE}"):
         page = ann.get(path).text
         assert ("<img src=x" in page, "&lt;img src=x" in page) == (False, True), path
-    assert "<td>100%</td>" in ann.get("/trends").text
+    assert ">100%</td>" in ann.get("/trends").text
 
 
 def test_crossings_are_totalled_by_local_hour_and_direction_without_the_dismissed(stranger, ann, store):
@@ -190,13 +193,35 @@ def test_crossings_are_totalled_by_local_hour_and_direction_without_the_dismisse
         ("18:00:00+05:30", "door", "left", 1),
     ]
     add_event(store, kind="line", details={"line": HOSTILE, "direction": "up"}, start=now())
-    assert f"{escape(HOSTILE)}, up</td><td><strong>1</strong>" in ann.get("/trends").text
+    assert f'{escape(HOSTILE)}, up</td><td data-label="All"><strong>1</strong>' in ann.get("/trends").text
 
 
 def test_trends_keep_an_edited_rules_history_together(ann, store):
     for rule in ("smoke", "smoke, cooldown 60 s"):
         add_event(store, kind="smoke", rule=rule, rule_id="smoke", start=now(), verdict="dismissed")
-    assert re.findall(r"<td>(smoke[^<]*)</td>\s*<td>(\d+)", ann.get("/trends").text) == [("smoke, cooldown 60 s", "2")]
+    ((rule, link, count),) = re.findall(
+        r'>(smoke[^<]*)</a></td>\s*<td[^>]*><a href="/(.*?)">(\d+)', ann.get("/trends").text
+    )
+    assert (rule, count, ann.get(f"/api/event-count{unescape(link)}").text) == ("smoke, cooldown 60 s", "2", "2")
+
+
+def test_importing_again_with_a_corrected_time_moves_the_events_and_keeps_their_verdicts(ann, cli, results, tmp_path):
+    ann.patch("/api/events/1", json={"verdict": "confirmed"})
+    before = ann.get("/api/events").json()["events"]
+    shutil.copytree(results / "yard", tmp_path / "again")
+    facts = tmp_path / "again/run.json"
+    facts.write_text(facts.read_text().replace("2026-03-01T21", "2026-03-01T19"))
+    assert cli("import", "again").out.startswith("yard: 0 of")
+    after = ann.get("/api/events").json()["events"]
+    times = {"start", "end", "peak", "clip_start", "clip_end"}
+    assert after == [
+        {
+            name: value.replace("T12:", "T10:").replace("T11:", "T09:") if name in times else value
+            for name, value in each.items()
+        }
+        for each in before
+    ]
+    assert (after != before, ann.get("/api/events/1/clip").status_code) == (True, 200)
 
 
 def test_the_api_describes_each_kinds_parameters(ann):

@@ -47,14 +47,14 @@ def test_log_in_draw_a_zone_get_its_event_play_dismiss_and_export_it(new_page, c
         page.get_by_role("button", name="New zone").click()
         click_on_picture(page, *(corners := [(0.3, 0.25), (0.9, 0.25), (0.9, 0.6), (0.3, 0.6)]))
         page.get_by_role("textbox", name="Name").fill("road <b>")
-        page.get_by_label("Hours").fill("evenings")
+        page.get_by_role("textbox", name="Hours").fill("evenings")
         page.get_by_role("button", name="Save").click()
         expect(page.get_by_role("alert")).to_contain_text("Not saved: Hours: 'evenings' is not a range")
-        page.get_by_label("Hours").clear()
+        page.get_by_role("textbox", name="Hours").clear()
         page.get_by_text("More", exact=True).click()
         page.get_by_label("Cooldown").fill("600")
         page.get_by_role("button", name="Save").click()
-        expect(page.get_by_role("button", name="Edit road")).to_be_visible()
+        expect(page.get_by_role("button", name="Edit road <b>")).to_be_visible()
         (drawing,) = service.get("/api/cameras/1/drawings").json()
         assert drawing["points"] == [pytest.approx(corner, abs=0.01) for corner in corners]
 
@@ -137,8 +137,9 @@ def test_a_newcomer_sets_up_a_site_behind_https_and_seeks_in_its_recording(new_p
         page.get_by_role("textbox", name="Name").fill("Fuel store")
         page.get_by_role("button", name="Save").click()
         page.get_by_role("button", name="Edit Fuel store").click()
-        expect(page.locator("#surface")).to_be_visible()
-        page.get_by_label("Corner 2").drag_to(page.locator("#surface"), target_position={"x": 1, "y": 1})
+        expect(surface := page.locator("#surface")).to_be_visible()
+        top_middle = {"x": surface.bounding_box()["width"] / 2, "y": 4}
+        page.get_by_label("Corner 2").drag_to(surface, target_position=top_middle)
         page.get_by_label("Kind of rule").select_option(label="Loitering")
         page.get_by_role("button", name="Add the rule").click()
         page.get_by_role("button", name="Save").click()
@@ -146,7 +147,7 @@ def test_a_newcomer_sets_up_a_site_behind_https_and_seeks_in_its_recording(new_p
         (camera,) = service.get("/api/cameras").json()
         _, zone = service.get(f"/api/cameras/{camera['id']}/drawings").json()
         assert [rule["kind"] for rule in zone["rules"]] == ["zone", "loiter"]
-        assert zone["points"] == [[0.3, 0.3], [0, 0], [0.7, 0.7], [0.28, 0.7]]
+        assert zone["points"] == [[0.3, 0.3], [pytest.approx(0.5, abs=0.01), 0], [0.7, 0.7], [0.28, 0.7]]
 
         page.get_by_role("link", name="Settings").click()
         page.get_by_label("Name").fill("Guards")

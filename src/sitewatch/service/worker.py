@@ -80,6 +80,8 @@ class _Worker:
             for capture in filter(None, (self._capture, self._large)):
                 parts.callback(capture.close)
             for result in self._pipeline.run(self._items()):
+                if not result.scene.wall_clock:  # It was stopped before its first frame or gap.
+                    return
                 with self._pipeline.stopwatch("evidence"):
                     self._recorder.add(result, self._config, self._own_packets())
                 if result.new_frame or result.analysed:

@@ -80,6 +80,9 @@ class StoredEvent(Table):
             *("start", "id", "camera", "kind", "verdict", "held", "end", "silenced"),
             *("open", "severity", "zone", "rule_id", "verdict_at"),
         ),
+        Index(
+            "ix_events_gaps", "start", sqlite_where=text("kind = 'camera'"), postgresql_where=text("kind = 'camera'")
+        ),
         Index("ix_events_noted", "id", sqlite_where=text("note != ''"), postgresql_where=text("note != ''")),
         _FRESH_IDS,
     )

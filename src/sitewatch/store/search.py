@@ -103,8 +103,9 @@ def counts(store: Store, wanted: Filter, step: timedelta) -> Sequence[tuple[str,
 
 def gaps(store: Store, wanted: Filter, limit: int) -> list[tuple[int, str, datetime, datetime]]:
     """Gives id, camera, start and end of the latest stretches in which a camera could not see."""
-    faults = Filter(wanted.camera, "camera", since=wanted.since, until=wanted.until, among=wanted.among)
+    faults = Filter(wanted.camera, since=wanted.since, until=wanted.until, among=wanted.among)
     query = select(StoredEvent.id, StoredEvent.camera, StoredEvent.start, StoredEvent.end, StoredEvent.open)
+    query = query.where(StoredEvent.kind == literal_column("'camera'"))  # As a literal, it matches their own index.
     with store.session() as session:
         rows = session.execute(query.where(*faults.conditions()).order_by(StoredEvent.start.desc()).limit(limit))
         return [(event_id, camera, start, now() if going else end) for event_id, camera, start, end, going in rows]

@@ -16,6 +16,7 @@ class _Selection(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     camera: Text | None = Field(None, description="A camera's name.")
+    of_site: bool = Field(False, description="True gives only the events that are of no camera.")
     kind: Text | None = None
     zone: Text | None = None
     rule_id: Text | None = None
@@ -38,7 +39,9 @@ class _Selection(BaseModel):
         return {name: value for name, value in values.items() if value != ""}
 
     def filter(self, visit: Visitor) -> search.Filter:
-        values = self.model_dump(exclude={"after", "limit"})
+        values = self.model_dump(exclude={"after", "limit", "of_site"})
+        if self.of_site:
+            values["camera"] = ""
         values |= {name: visit.in_utc(values[name]) for name in ("since", "until") if values[name]}
         return search.Filter(**values, among=visit.cameras)
 

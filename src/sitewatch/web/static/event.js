@@ -9,7 +9,7 @@ const [note, hold, status, together] = ["#note", "#hold", "#saved", "#together"]
 const buttons = findAll("[data-gives]");
 const draftKey = `note ${about.account} ${about.id}`;
 const openedAt = performance.now();
-let verdict = about.verdict;
+let verdict = about.verdict; // As this reviewer last knew it. Only their own verdicts bring it up to date.
 let savedNote = note?.value;
 let saving = Promise.resolve();
 let waiting = 0;
@@ -28,10 +28,9 @@ function inTurn(save) {
 }
 
 function show(event) {
-  verdict = event.verdict;
-  for (const button of buttons) button.setAttribute("aria-pressed", button.dataset.gives === verdict);
+  for (const button of buttons) button.setAttribute("aria-pressed", button.dataset.gives === event.verdict);
   hold.setAttribute("aria-pressed", event.held);
-  const judged = verdict === "unreviewed" ? "Saved." : `Saved: ${verdict} by ${event.verdict_by}.`;
+  const judged = event.verdict === "unreviewed" ? "Saved." : `Saved: ${event.verdict} by ${event.verdict_by}.`;
   say(unsavedVerdict ? "Your verdict is not saved." : noteIsSaved() ? judged : "The note is not saved yet.");
 }
 
@@ -60,7 +59,9 @@ async function give(wanted) {
   const conflicts = await judge(changes.map(([id, seen_verdict]) => ({ id: Number(id), verdict: wanted, seen_verdict })));
   unsavedVerdict = false;
   if (about.next && !conflicts.length && wanted !== "unreviewed") return true;
-  show(await poll(api));
+  const event = await poll(api);
+  verdict = event.verdict;
+  show(event);
   if (conflicts.length && verdict !== wanted) return say(`${conflicts[0]}. Press again to overrule that.`);
   for (const learned of wanted === "dismissed" ? await poll(`/api/corrections?event_id=${about.id}`) : []) {
     status.textContent += learned.confirmed_lost

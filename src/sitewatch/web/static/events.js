@@ -52,7 +52,8 @@ addEventListener("keydown", ({ key, target, ctrlKey, metaKey }) => {
   if (step) cards[card ? cards.indexOf(card) + step : 0]?.querySelector(".cover").focus();
   if (key === "x" && card) find(".pick input", card)?.click();
 });
-document.getElementById(location.hash.slice(1))?.closest(".incident")?.querySelector(".cover").focus();
+const cameFrom = document.getElementById(location.hash.slice(1))?.closest(".incident");
+addEventListener("pageshow", () => setTimeout(() => cameFrom?.querySelector(".cover").focus()));
 
 repeat(3, async () => {
   const count = (await poll(news.dataset.api)) - Number(news.dataset.total);

@@ -15,6 +15,8 @@ def upgrade() -> None:
     op.create_index("ix_events_list", "events", [*listed, "open", "severity", "zone", "rule_id", "verdict_at"])
     noted = text("note != ''")
     op.create_index("ix_events_noted", "events", ["id"], sqlite_where=noted, postgresql_where=noted)
+    gap = text("kind = 'camera'")
+    op.create_index("ix_events_gaps", "events", ["start"], sqlite_where=gap, postgresql_where=gap)
     op.add_column("cameras", Column("settings", JSON))
     op.create_table(
         "receivers",
