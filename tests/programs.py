@@ -29,6 +29,10 @@ _ELSEWHERE = [Path(__file__).parents[1] / ".tools/bin", "/usr/sbin", *Path("/usr
 def program(name):
     if path := shutil.which(name, path=os.pathsep.join(map(str, [os.environ["PATH"], *_ELSEWHERE]))):
         return path
+    return missing(name)
+
+
+def missing(name):
     stop = pytest.fail if os.environ.get("SITEWATCH_REQUIRE_PROGRAMS") else pytest.skip
     return stop(f"{name} is not installed; .ci/run shows where to get it")
 

@@ -1,9 +1,11 @@
 """The behaviour analyzer and its rules, with scripted networks so that the checks can be counted."""
 
+import threading
 from collections import Counter
 
 import numpy as np
 import pytest
+from programs import eventually
 from scenes import camera, engine
 
 from sitewatch.analysis.analyzers import TrackedFrame
@@ -105,3 +107,32 @@ def test_two_behaviours_can_be_true_of_one_person():
 
 def test_a_crop_with_no_head_or_hands_raises_nothing_whatever_the_detector_says():
     assert watch(1, 10, lambda *_: None, lambda _: 0.99)[0] == []
+
+
+def test_on_a_live_camera_frames_go_on_during_a_check_and_its_answer_is_taken_later():
+    answer = threading.Event()
+    model = ScriptedModel(lambda *_: answer.wait(60) and {"smoke": 1}, lambda _: 0)
+    analyzer = BehaviourAnalyzer(model, BehaviourSettings(), live=True)
+    image, tracks = np.ones((HEIGHT, 100, 3), np.uint8), (Track(1, (0, 0, 100, HEIGHT), 0.9),)
+    config = camera(rules=[{"kind": "smoke"}])
+
+    def scores(time):
+        tracked = TrackedFrame(Frame(0, time, (100, HEIGHT), image.view), config, None, tracks, tracks, None, {})
+        return [reading.score for reading in analyzer.update(tracked)["smoke"].readings]
+
+    assert [scores(time) for time in range(9)] == [[]] * 9
+    answer.set()
+    assert (eventually(lambda: scores(9)), model.checks[1] <= 2) == ([0.5], True)
+
+
+def test_someone_too_small_in_the_small_stream_is_judged_in_the_large_one():
+    model = ScriptedModel(lambda person, _: {"smoke": person / 10}, lambda _: 0)
+    large = np.zeros((900, 1200, 3), np.uint8)
+    large[300:600, 600:720] = 8
+    tracks, config = (Track(1, (200, 100, 240, 200), 0.9),), camera(rules=[{"kind": "smoke"}])
+    found = []
+    for detail in (None, Frame(0, 0.1, (1200, 900), large.view)):
+        tracked = TrackedFrame(Frame(0, 0, (400, 300), None, detail=detail), config, None, tracks, tracks, None, {})
+        (reading,) = BehaviourAnalyzer(model, BehaviourSettings()).update(tracked)["smoke"].readings
+        found.append((reading.score, reading.box))
+    assert found == [(None, tracks[0].box), (0.4, tracks[0].box)]

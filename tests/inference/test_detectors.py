@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -124,3 +125,19 @@ def test_an_empty_picture_is_screened_whole_and_holds_nothing(cli, tmp_path):
 def test_the_verifier_does_not_judge_an_empty_picture():
     still = sitewatch.detect_image(np.full((300, 400, 3), 128, np.uint8))
     assert (still.people, still.objects, still.behaviours) == ([], [], None)
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_someone_who_is_found_only_when_upright_gets_their_box_where_they_lie(way):
+    def upright_only(image, _):
+        rows, columns = np.nonzero(image[..., 0])
+        box = as_boxes([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1])
+        head_up = image[rows.min(), columns.min() : columns.max(), 1].all() and np.ptp(rows) > np.ptp(columns)
+        return Detections(box, np.array([0.9], np.float32), np.zeros(1, int))[: int(head_up)]
+
+    image = np.zeros((200, 300, 3), np.uint8)
+    image[120:150, 40:140, 0] = 255
+    image[120:150, slice(120, 140) if way == 1 else slice(40, 60), 1] = 255
+    models = ModelPool(ModelChoice(second_look=False), video=False)
+    models.people = replace(models.people, detect=upright_only)
+    assert [person.box for person in examine(image, models).people] == [(40, 120, 140, 150)]

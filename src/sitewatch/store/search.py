@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, tzinfo
+from typing import Any, get_args
 
 from sqlalchemy import BigInteger, ColumnElement, Text, cast, false, func, literal_column, select, tuple_, type_coerce
 from sqlalchemy.orm import aliased
@@ -111,14 +112,18 @@ def gaps(store: Store, wanted: Filter, limit: int) -> list[tuple[int, str, datet
         return [(event_id, camera, start, now() if going else end) for event_id, camera, start, end, going in rows]
 
 
-def verdict_counts(store: Store, wanted: Filter, step: timedelta) -> Sequence[tuple[str, str, str, int, int, int]]:
-    """Counts rules' events by camera, rule id, verdict and step. Each count is followed by its latest event."""
+def verdict_counts(store: Store, wanted: Filter, step: timedelta) -> list[tuple[str, str, int, Counter[str], int]]:
+    """Counts the verdicts of rules' events by camera, rule id and step. The counts are followed by the latest event."""
     assert wanted.since
-    groups = StoredEvent.camera, StoredEvent.rule_id, StoredEvent.verdict
-    query = select(*groups, _slot(wanted.since, step), func.count(), func.max(StoredEvent.id))
+    query = select(StoredEvent.camera, StoredEvent.rule_id, _slot(wanted.since, step), func.max(StoredEvent.id))
+    query = query.add_columns(*(func.count().filter(StoredEvent.verdict == verdict) for verdict in get_args(Verdict)))
+    query = query.where(*_starting(wanted), StoredEvent.rule_id != "").group_by("slot", "camera", "rule_id")
     with store.session() as session:
-        rows = session.execute(query.where(*_starting(wanted), StoredEvent.rule_id != "").group_by(*groups, "slot"))
-        return [(camera, rule, verdict, slot, count, last) for camera, rule, verdict, slot, count, last in rows]
+        rows: Sequence[Any] = session.execute(query).all()
+    return [
+        (camera, rule_id, slot, Counter(dict(zip(get_args(Verdict), counts, strict=True))), last)
+        for camera, rule_id, slot, last, *counts in rows
+    ]
 
 
 def review_counts(store: Store, wanted: Filter) -> Sequence[tuple[str, str, str, int, float]]:

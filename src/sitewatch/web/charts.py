@@ -59,10 +59,10 @@ class Trends:
         self.totals: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         latest: dict[tuple[str, str], int] = defaultdict(int)
         wanted = search.Filter(since=since, silenced=False, among=among)
-        for camera, rule_id, verdict, hour, count, event_id in search.verdict_counts(store, wanted, _HOUR):
+        for camera, rule_id, hour, counts, event_id in search.verdict_counts(store, wanted, _HOUR):
             day = (since + hour * _HOUR).astimezone(timezone).date()  # Counted by hour, since days differ in length.
-            self.daily[camera, rule_id][day][verdict] += count
-            self.totals[camera, rule_id][verdict] += count
+            self.daily[camera, rule_id][day] += counts
+            self.totals[camera, rule_id] += counts
             latest[camera, rule_id] = max(latest[camera, rule_id], event_id)
         texts = search.rule_texts(store, list(latest.values()))
         self.rules = {row: texts.get(event_id, "") for row, event_id in latest.items()}
