@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import queue
 import re
 from datetime import timedelta
 from html import unescape
@@ -14,10 +15,12 @@ from footage import write_video
 from programs import Webhook, eventually
 from records import NOON, add_event
 
+from sitewatch import assets
 from sitewatch.config.site import Site
 from sitewatch.files.images import jpeg
+from sitewatch.service.messages import Degradation, Status
 from sitewatch.service.service import Service
-from sitewatch.store import accounts, outbox
+from sitewatch.store import accounts, cameras, events, outbox
 from sitewatch.store.database import Store
 from sitewatch.store.schema import now
 from sitewatch.web import create_app, login, pages
@@ -41,19 +44,19 @@ LEAST_ROLE = {
 
 
 class Waiting:
-    """Stands in for a worker, so that settings can be changed without any video being analysed."""
+    """Stands in for a worker, and says what a test puts in its script."""
 
     pid = node = None
 
     def __init__(self, config):
-        self.stopped = False
+        self.script = queue.SimpleQueue()
 
     def send(self, command):
-        self.stopped |= command == "stop"
+        if command == "stop":
+            self.script.put(None)
 
     def statuses(self):
-        eventually(lambda: self.stopped, 600)
-        return iter(())
+        return iter(self.script.get, None)
 
     def end(self):
         return "it was stopped"
@@ -77,9 +80,9 @@ def service(tmp_path, hook):
         yield service
 
 
-def client(service, role, cameras=None, name=None):
-    accounts.add(service.store, name or role, "correct horse", role, cameras)
-    headers = {"Authorization": f"Bearer {accounts.issue(service.store, name or role, None)}"}
+def client(service, role, among=None):
+    accounts.add(service.store, role, "correct horse", role, among)
+    headers = {"Authorization": f"Bearer {accounts.issue(service.store, role, None)}"}
     return TestClient(service.app, headers=headers, follow_redirects=False)
 
 
@@ -255,3 +258,42 @@ def test_the_weekly_report_adds_up_and_a_click_leads_to_just_its_events(service,
     (sent,) = eventually(lambda: hook.unlinked)
     assert (sent["topic"], [each["filename"] for each in sent["attachments"]]) == ("reports", ["report.csv"])
     eventually(lambda: admin.get("/api/log", params={"action": "report"}).json())
+
+
+def test_a_degraded_camera_and_its_recovery_are_told_and_a_short_outage_is_a_gap(service, hook):
+    admin = client(service, "admin")
+    lead = {"name": "lead", "url": hook.url, "kinds": ["camera"], "ends": True}
+    admin.post("/api/receivers", json=lead).raise_for_status()
+    script = eventually(lambda: next(iter(service.supervisors.values())).handle).script
+    script.put(Status("watching", degraded=(Degradation("moved", "its view has moved", "Turn it back"),)))
+    eventually(lambda: "The yard is degraded: its view has moved" in admin.get("/live").text)
+    assert admin.get("/api/cameras").json()[0]["condition"] == "degraded"
+    for status in (Status("watching"), Status("offline", "it sends nothing"), Status("watching")):
+        script.put(status)
+    eventually(lambda: len(hook.taken) == 3)
+    assert sorted((each["topic"], each["title"][:-7]) for each in hook.taken) == [
+        ("ends", "Recovered: Camera degraded at The yard"),
+        *[("events", "Camera degraded at The yard")] * 2,
+    ]
+    assert hook.taken[0]["message"].startswith("Its view has moved. Turn it back")
+    assert admin.get("/").text.count('class="gap"') == 1
+
+
+def test_a_form_whose_login_has_run_out_leads_to_the_login_page(service):
+    browser = TestClient(service.app, headers={"Accept": "text/html"}, follow_redirects=False)
+    replies = browser.post("/account"), browser.get("/api/export?id=1")
+    assert [reply.headers["location"] for reply in replies] == ["/login?next=%2F"] * 2
+
+
+@pytest.mark.parametrize("had_site_file", [True, False])
+def test_without_its_site_file_a_store_keeps_what_that_file_may_have_kept(tmp_path, had_site_file):
+    store = Store.open(tmp_path / "data")
+    cameras.known(store, adding=["Gate"])
+    cameras.save_settings(store, "Gate", {"source": "rtsp://127.0.0.1:9/stream"})
+    (tmp_path / "site.yaml").write_text("retention: {days: 365}")
+    old = add_event(store, camera="Gate", stored=now() - timedelta(days=40))
+    for site in [tmp_path / "site.yaml"] * had_site_file + [assets.DEMO_SITE]:
+        with Service(Site.load(site), store, "http://127.0.0.1", cluster=Waiting).running() as service:
+            assert list(service.sources) == ["Gate"]
+            service._housekeeping.apply_retention()
+    assert bool(events.by_id(store, old.id)) == had_site_file

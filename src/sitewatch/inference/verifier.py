@@ -74,17 +74,19 @@ class Verifier:
         return not self._file.was_compiled((1, SIZE, SIZE), part=0)
 
     def warm_up(self) -> None:
-        if not self._network:
-            self.embed(np.zeros((SIZE, SIZE, 3), np.uint8))
+        self._compiled()
 
     def embed(self, crop: np.ndarray) -> np.ndarray:
         """Gives the unit vector of an RGB crop of any shape."""
-        with self._compiling:
-            self._network = self._network or self._file.compile((1, SIZE, SIZE))
-        return self._network(_at_full_contrast(resize(crop, (SIZE, SIZE)))[None])[0]
+        return self._compiled()(_at_full_contrast(resize(crop, (SIZE, SIZE)))[None])[0]
 
     def ask(self, question: str, vector: np.ndarray) -> dict[str, float]:
         return self.sentences.ask(question, vector)
+
+    def _compiled(self) -> Network:
+        with self._compiling:
+            self._network = self._network or self._file.compile((1, SIZE, SIZE))
+            return self._network
 
 
 @cache

@@ -16,6 +16,9 @@ from sitewatch.store.schema import now
 from sitewatch.store.video_retention import HOLDING, VideoSurvey
 
 RETENTION_INTERVAL = timedelta(minutes=1)
+RETENTION_SHARE = 0.02
+LONGEST_INTERVAL = timedelta(minutes=10)
+"""In a store of very many segments retention runs less often, so that it takes only that share of the time."""
 FULL_DISK = "The disk is full, so events are being recorded without pictures or clips"
 SHORT_RECORDINGS = "The rolling recordings are shorter than their hours, for lack of room; see retention.gigabytes"
 _LOG = logging.getLogger(__name__)
@@ -40,6 +43,7 @@ class Housekeeping:
         self.disk_full = False
         self._undeletable: str | None = None
         self._shortened_until = self._retained = now() - RETENTION_INTERVAL
+        self._interval = RETENTION_INTERVAL
         self._alert = uuid.uuid4().hex, now()
 
     @property
@@ -50,9 +54,10 @@ class Housekeeping:
         return [text for text in (FULL_DISK if self.disk_full else None, self._undeletable or held, short) if text]
 
     def do_chores(self) -> None:
-        if abs(now() - self._retained) >= RETENTION_INTERVAL:
+        if abs(now() - self._retained) >= self._interval:
             self._retained = now()
             self.apply_retention()
+            self._interval = max(RETENTION_INTERVAL, min((now() - self._retained) / RETENTION_SHARE, LONGEST_INTERVAL))
         self._watch_disk()
 
     def apply_retention(self) -> None:
@@ -61,6 +66,8 @@ class Housekeeping:
         limits = policy.limits
         age = timedelta(days=limits.days)
         expired = retention.forget_old_events(store, age, policy.only_cameras)
+        if retention.room_wanted(store) > 0:  # Clips can be made again, so they go before any evidence.
+            clips.clear_cache(store, 0)
         with HOLDING:
             video = self._survey()
             video.remove_unneeded({camera: min(hours, age) for camera, hours in policy.rolling.items()})
@@ -69,7 +76,7 @@ class Housekeeping:
         self._undeletable = expired.problem or trimmed.problem
         self.evidence_bytes = retention.evidence_bytes(store) + video.bytes
         if trimmed.recording_bytes:
-            self._shortened_until = now() + 10 * RETENTION_INTERVAL
+            self._shortened_until = now() + 2 * LONGEST_INTERVAL
         if policy.only_cameras is None:
             retention.forget_old_log(store, timedelta(days=limits.log_days))
         if trimmed.counts.keys() - {"dismissed", "silenced"}:

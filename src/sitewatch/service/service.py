@@ -6,7 +6,7 @@ import shutil
 import threading
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -45,6 +45,8 @@ from sitewatch.store.schema import Pause, StoredCamera, now
 from sitewatch.video.source import Source
 
 CHORE_SECONDS = 3.0
+HAD_SITE_FILE = "had-site-file"
+"""A file of this name marks a store that has been served with a site file."""
 _LOG = logging.getLogger(__name__)
 
 
@@ -90,6 +92,9 @@ class Service:
         with lock:
             store = self.store
             journal.spool_folder(store).mkdir(exist_ok=True)
+            if not self.site.is_demo:
+                with suppress(OSError):
+                    (store.folder / HAD_SITE_FILE).touch()
             outbox.rename(store, {name: each.receiver.queue for name, each in self.deliveries.items()})
             journal.recover(store, journal.left_by(store))
             events.close_abandoned(store, now())
@@ -121,10 +126,8 @@ class Service:
             rolling = {
                 name: timedelta(hours=each.record.hours) for name, each in site.file.cameras.items() if each.record
             }
-            # Without a site file, this may be a real site's store, to which the demo's retention must not apply.
-            own = ["demo", *(name for name, row in rows.items() if row.settings is not None)]
             told = queues_for(self.receivers, None, DISK, lasts=False)
-            self._housekeeping.policy = Policy(site.file.retention, told, rolling, own if site.is_demo else None)
+            self._housekeeping.policy = Policy(site.file.retention, told, rolling, self._retained_cameras(rows))
             if self._started and not self._stopping.is_set():
                 self._update_cameras(after_restart=False)
 
@@ -198,6 +201,15 @@ class Service:
         metrics.free.set(shutil.disk_usage(self.store.folder).free)
         metrics.problems.set(len(self.problems()))
         return generate_latest(metrics.registry)
+
+    def _retained_cameras(self, rows: Mapping[str, StoredCamera]) -> list[str] | None:
+        """Gives None for all. A store that is served without its site file must not lose what that file would keep."""
+        if not self.site.is_demo:
+            return None
+        if (self.store.folder / HAD_SITE_FILE).exists() or not self.site.added_cameras:
+            return ["demo"]
+        own = ["demo", *(name for name, row in rows.items() if row.settings is not None)]
+        return own if any(row.watched and name not in own for name, row in rows.items()) else None
 
     def _update_deliveries(self) -> None:
         around = Surroundings(

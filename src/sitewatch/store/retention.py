@@ -49,6 +49,11 @@ def evidence_bytes(store: Store) -> int:
         return int(session.scalar(select(func.sum(StoredEvent.bytes))) or 0)
 
 
+def room_wanted(store: Store) -> int:
+    """Gives the bytes by which the disk is short of a comfortable margin."""
+    return 2 * evidence_files.RESERVE_BYTES - shutil.disk_usage(store.folder).free
+
+
 def forget_old_events(store: Store, age: timedelta, cameras: Collection[str] | None = None) -> Removal:
     """Age counts from when an event was stored, so an old recording's events do not vanish as they are imported."""
     removal = Removal()
@@ -74,11 +79,11 @@ def trim_evidence(
     """
     removal = Removal()
     over_limit = evidence_bytes(store) + video.bytes - most_bytes
-    room_wanted = 2 * evidence_files.RESERVE_BYTES - shutil.disk_usage(store.folder).free
-    freed = removal.recording_bytes = video.shorten_recordings(max(over_limit, room_wanted))
+    short_by = room_wanted(store)
+    freed = removal.recording_bytes = video.shorten_recordings(max(over_limit, short_by))
     has_evidence = (StoredEvent.bytes > 0) | StoredEvent.clip_start.is_not(None)
     for worth, condition in _IN_ORDER_OF_WORTH.items():
-        wanted = over_limit if worth == "confirmed" else max(over_limit, room_wanted)
+        wanted = over_limit if worth == "confirmed" else max(over_limit, short_by)
         for event in _oldest_first(store, and_(condition, has_evidence), cameras) if freed < wanted else ():
             if removal.remove_evidence(store, event):
                 removal.counts[worth] += 1
