@@ -231,7 +231,7 @@ def test_alerts_go_out_while_the_database_is_locked_and_are_not_sent_again(tmp_p
             eventually(lambda: {"zone", "disk"} <= {each["event"]["kind"] for each in hook.unlinked})
             assert service.client.get("/healthz").status_code == 503
         unlocked = datetime.now(UTC).isoformat()
-        last = eventually(lambda: service.events(kind="zone", since=unlocked))[0]["id"]
+        last = eventually(lambda: service.events(kind="zone", since=unlocked, starting=True))[0]["id"]
         eventually(lambda: last in [each["id"] for each in hook.taken])
         eventually(lambda: not service.metric("sitewatch_notifications_waiting"))
         stored = [event for event in service.events(kind="zone") if event["id"] <= last]

@@ -64,7 +64,7 @@ class VerifierChecker(Checker):
     THRESHOLD = 0.28
     PICTURE_THRESHOLD = 0.4
     """One picture must score higher than evidence that has lasted on a track."""
-    WEIGHTS: ClassVar = {"drink": Weights(), "phone": Weights(), "smoke": Weights(whole_crop=0.8, close_up=0.0)}
+    WEIGHTS: ClassVar = {"drink": Weights(), "phone": Weights(), "smoke": Weights(0.3, 0.7, close_up=0.0)}
     """A cigarette spends most of its time in a hand, outside any close-up of the face."""
     CLOSE_UP_SHARE = 0.5
     """The close-up is a square round the detector's box, at least this share of the crop's longer side."""

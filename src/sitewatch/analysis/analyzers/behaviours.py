@@ -27,9 +27,9 @@ FORGET_SECONDS = 10.0
 POSTER_SECONDS = 5.0
 """No more time is spent on a track that has not moved for this long since it appeared."""
 LOW_NEED = 0.15
-"""The need for checks of someone whose alert is out."""
-TURN = 0.5
-"""What everyone has on top of their need in the queue, so that nobody waits over three times as long as another."""
+"""The need for checks of someone whose alert is out, and what everyone has on top in the queue."""
+TURN_EVERY = 3
+"""One check in this many goes to whoever has waited longest, however calm they seem."""
 
 
 @dataclass
@@ -60,6 +60,7 @@ class BehaviourAnalyzer(Analyzer):
         self._detected_ids: set[int] = set()
         self._screened_at = -math.inf
         self._checked_at = -math.inf
+        self._checks = 0
         self._checking = BackgroundJob[tuple[int, Check]](live)
 
     def warm_up(self, live: bool) -> None:
@@ -140,13 +141,11 @@ class BehaviourAnalyzer(Analyzer):
         if not (needs and due and self._checking.idle):
             return None
         self._checked_at = time
-
-        def priority(track: Track) -> float:
-            """Someone who has never been checked could be doing anything."""
-            person = self._people[track.id]
-            return ((needs[track] if person.evidence else 1) + TURN) * (time - person.checked_at)
-
-        return max(needs, key=priority)
+        self._checks += 1
+        waits = {track: time - self._people[track.id].checked_at for track in needs}
+        if self._checks % TURN_EVERY == 0:
+            return max(waits, key=waits.__getitem__)
+        return max(needs, key=lambda track: (needs[track] + LOW_NEED) * waits[track])
 
     def _need(self, person: _Person) -> float:
         if person.checked_at - person.positive_since >= self._settings.settled_seconds:
