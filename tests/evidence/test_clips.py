@@ -86,6 +86,16 @@ def test_h265_is_kept_as_it_is_and_played_as_h264_and_a_turned_camera_upright(st
     assert np.abs(images[45].astype(int) - np.rot90(pictures[45], -1)).mean() < 8
 
 
+def test_a_clip_that_changes_from_a_small_stream_to_a_large_one_is_all_at_the_large_size(store, tmp_path, pictures):
+    encoder = Encoder((96, 72), 10, keyframe_seconds=2)
+    small = [
+        replace(encoder.encode(pictures[index], index / 10), time=at(index / 10).timestamp()) for index in range(9)
+    ]
+    stored(store, small + packets_of(filmed(tmp_path / "camera.mp4", pictures), start=at(1)))
+    images = shown(Stretch(store, "yard", at(0), at(9)).clip())[1]
+    assert (len(images), np.abs(images[4].astype(int) - pictures[4]).mean() < 10) == (69, True)
+
+
 def test_boxes_glide_between_analysed_frames(store, tmp_path, pictures):
     packets = packets_of(filmed(tmp_path / "camera.mp4", pictures))
     start = NOON.timestamp()

@@ -1,6 +1,7 @@
 """Clips: stretches of a camera's segments as MP4 files that a browser plays. They are made when asked for."""
 
 import json
+import math
 import time
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -26,7 +27,7 @@ from sitewatch.store.database import Store
 from sitewatch.store.evidence_files import EvidenceFiles, require_room
 from sitewatch.store.schema import StoredEvent
 from sitewatch.video.masks import masked
-from sitewatch.video.orientation import oriented
+from sitewatch.video.orientation import oriented, oriented_size
 from sitewatch.video.packets import decoded
 from sitewatch.video.writer import Mp4Writer, VideoWriter
 
@@ -64,8 +65,10 @@ class Stretch:
                 require_room(self.store.folder)
                 whole = islice(self._all_packets(with_data=True), skipped, skipped + len(packets))
                 with replacing(path) as partial_file:
-                    write = _copy if _plays_as_it_is(packets) and not masks else partial(_transcode, masks=masks)
-                    write(whole, packets[0], partial_file)
+                    if _plays_as_it_is(packets) and not masks:
+                        _copy(whole, packets[0], partial_file)
+                    else:
+                        _transcode(whole, packets, masks, partial_file)
             path.with_suffix(".used").touch()
         return path
 
@@ -153,16 +156,18 @@ def _copy(packets: Iterator[Packet], first: Packet, path: Path) -> None:
             writer.write(packet)
 
 
-def _transcode(packets: Iterator[Packet], first: Packet, path: Path, masks: Sequence[Polygon]) -> None:
-    writer = None
-    for picture, shown_at, video_format in decoded(packets):
-        frame = Frame(0, shown_at, (picture.width, picture.height), partial(picture.to_ndarray, format="rgb24"))
-        frame = masked(oriented(frame, video_format.rotate, video_format.aspect), masks)
-        writer = writer or VideoWriter(path, frame.size)
-        writer.write(frame.image, shown_at - first.time)
-    if not writer:
+def _transcode(whole: Iterator[Packet], packets: Sequence[Packet], masks: Sequence[Polygon], path: Path) -> None:
+    """If the format changes on the way, as when a large stream is lost, all is shown at the largest size."""
+    largest = max({packet.format for packet in packets}, key=lambda each: math.prod(each.size))
+    size = oriented_size(largest.size, largest.rotate, largest.aspect)
+    count = 0
+    with closing(VideoWriter(path, size)) as writer:
+        for count, (picture, shown_at, video_format) in enumerate(decoded(whole), 1):
+            frame = Frame(count, shown_at, (picture.width, picture.height), partial(picture.to_ndarray, format="rgb24"))
+            frame = masked(oriented(frame, video_format.rotate, video_format.aspect), masks)
+            writer.write(frame.image, shown_at - packets[0].time)
+    if not count:
         raise InputError("the stored video of that time cannot be decoded")
-    writer.close()
 
 
 def _people_at(times: Sequence[float], analysed: Sequence[PeopleAt]) -> list[People]:

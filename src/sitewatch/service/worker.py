@@ -29,7 +29,7 @@ HUNG_SECONDS = 120.0
 """A worker that says nothing for this long is replaced."""
 QUEUE_SECONDS = 0.6
 """Frames wait for the analysis for about this long, and are then dropped."""
-LARGE_FRAMES = 90
+LARGE_FRAMES = 45
 """How many of the large stream's latest frames are at hand, undecoded, for a crop."""
 SAME_MOMENT = 0.3
 LARGE_STREAM_PATIENCE = 15.0
@@ -118,6 +118,8 @@ class _Worker:
         if not self._large:
             return self._capture.take_packets()
         packets = self._large.take_packets()
+        if packets is None and not self._large_seen_at and self._capture.now < LARGE_STREAM_PATIENCE:
+            return []  # It has not begun yet.
         return packets if packets or self._capture.now - self._large_seen_at < SILENT_SECONDS else None
 
     def _degradations(self, result: FrameResult, dropped: int) -> tuple[Degradation, ...]:

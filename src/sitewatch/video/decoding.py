@@ -73,9 +73,11 @@ class Decoder:
         if self._unstamped and not (source.live or source.fps):
             self._first_notes = (f"the file has no timestamps, so it is taken at {rate:g} frames a second; see --fps",)
         self._pixel_aspect = min(max(float(stream.sample_aspect_ratio or 1), 1 / MAX_STRETCH), MAX_STRETCH)
-        keepable = keeps_packets and stream.codec_context.codec.canonical_name in KEPT_CODECS
-        self._copier = PacketCopier(stream) if keepable else None
         self.codec: str = stream.codec_context.codec.canonical_name
+        self._copier: PacketCopier | None = None
+        if keeps_packets and self.codec in KEPT_CODECS:
+            with suppress(av.FFmpegError):  # Its header is one that only a decoder can make sense of.
+                self._copier = PacketCopier(stream)
         self.rate = rate
         self._colours = VideoReformatter()
         self._converting = threading.Lock()

@@ -9,22 +9,24 @@ from sitewatch.core.frame import Frame
 from sitewatch.core.letterbox import resize
 
 
+def oriented_size(size: Size, clockwise: int, aspect: float | None) -> Size:
+    width, height = size
+    if aspect:
+        width, height = max(width, round(height * aspect)), max(height, round(width / aspect))
+    return (height, width) if clockwise % 180 else (width, height)
+
+
 def oriented(frame: Frame, clockwise: int, aspect: float | None) -> Frame:
     """Stretches it to this width over height, without losing any pixel, and then turns it by so many degrees."""
     if not clockwise and not aspect:
         return frame
-    width, height = frame.size
-    stretched = (max(width, round(height * aspect)), max(height, round(width / aspect))) if aspect else frame.size
+    stretched = oriented_size(frame.size, 0, aspect)
     turns = -clockwise // 90
-
-    def unturned(size: Size) -> Size:
-        return (size[1], size[0]) if turns % 2 else size
-
     return replace(
         frame,
-        size=unturned(stretched),
+        size=oriented_size(frame.size, clockwise, aspect),
         to_rgb=lambda: np.ascontiguousarray(np.rot90(resize(frame.uncached_image(), stretched), turns)),
-        to_grey=lambda size: np.rot90(frame.grey(unturned(size)), turns).copy(),
+        to_grey=lambda size: np.rot90(frame.grey(oriented_size(size, clockwise, None)), turns).copy(),
         predecessor=frame.predecessor and oriented(frame.predecessor, clockwise, aspect),
         detail=frame.detail and oriented(frame.detail, clockwise, aspect),
     )
