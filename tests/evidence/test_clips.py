@@ -93,7 +93,8 @@ def test_a_clip_that_changes_from_a_small_stream_to_a_large_one_is_all_at_the_la
     ]
     stored(store, small + packets_of(filmed(tmp_path / "camera.mp4", pictures), start=at(1)))
     images = shown(Stretch(store, "yard", at(0), at(9)).clip())[1]
-    assert (len(images), np.abs(images[4].astype(int) - pictures[4]).mean() < 10) == (69, True)
+    enlarged = cv2.resize(cv2.resize(pictures[4], (96, 72), interpolation=cv2.INTER_AREA), (192, 144))
+    assert (len(images), np.abs(images[4].astype(int) - enlarged).mean() < 10) == (69, True)
 
 
 def test_boxes_glide_between_analysed_frames(store, tmp_path, pictures):
