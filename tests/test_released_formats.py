@@ -6,6 +6,7 @@ that version itself read back. Never make it again with a later version; add ano
 
 import io
 import json
+import re
 import shutil
 from contextlib import closing
 from pathlib import Path
@@ -88,8 +89,12 @@ def test_a_store_and_its_site_file(expected, tmp_path, request, cli, street_clip
             ("road", ["zone", "smoke"]),
             ("door", []),
         ]
-        page = service.get("/cameras/1").text
-        assert ("smoke in road, 8-18" in page, "loiter in path, for 4 s, 0-24 Asia/Tokyo" in page) == (True, True)
+        blocks = service.get("/cameras/1").text.split('class="shape"')[1:]
+        shapes = {re.search("<strong>(.*?)<", each)[1]: re.sub("<.*?>", "", each) for each in blocks}
+        assert ("Smoking, 8-18" in shapes["road"], "Loitering, for 4 s, 0-24 Asia/Tokyo" in shapes["path"]) == (
+            True,
+            True,
+        )
         eventually(lambda: {event["id"] for event in expected["events"]} <= {each["id"] for each in hook.taken})
 
 
