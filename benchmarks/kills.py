@@ -19,9 +19,9 @@ import psutil
 from harness import EXTRA, scratch
 
 from sitewatch.cli.terminal import table
+from sitewatch.evidence.clips import clip_of
 from sitewatch.store import events, search
 from sitewatch.store.database import Store
-from sitewatch.store.evidence_files import EvidenceFiles
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
@@ -92,7 +92,7 @@ def run(kills: int, postgres: Postgres | None) -> list[int]:
             notified = [message["id"] for message in hook.taken]
             told_directly = {message["message"].partition(", at ")[0] for message in hook.unlinked}
             entries = [event for event in stored.values() if event.kind == "zone"]
-            clips = [EvidenceFiles(store, event).clip for event in entries if event.clip_start]
+            clips = [stretch.clip() for event in entries if (stretch := clip_of(store, event))]
             return [
                 len(raised),
                 sum(not events.by_key(store, key) for key in raised),
