@@ -75,7 +75,9 @@ class VideoBuffer:
 
     def _write(self, group: _Group, segment: Segment) -> None:
         """With a full disk, the rest of the group is given up."""
-        entries, group.unwritten, group.bytes = group.unwritten, [], 0
+        entries = group.unwritten
+        group.unwritten = []
+        group.bytes = 0
         try:
             if entries:
                 require_room(self._store.folder)

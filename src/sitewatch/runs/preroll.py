@@ -14,6 +14,11 @@ SHORTEST_PRE_ROLL = 10.0
 """An event can resume after so long a break, and its clip must then be filled in."""
 
 
+def pre_roll_start(now: float, earliest_start: float) -> float:
+    """Gives the time from which video is kept, when no event could start before `earliest_start`."""
+    return max(min(earliest_start, now - SHORTEST_PRE_ROLL), now - LONGEST_PRE_ROLL)
+
+
 class PreRollBuffer:
     def __init__(self) -> None:
         self._groups: deque[list[Packet]] = deque()
@@ -24,7 +29,7 @@ class PreRollBuffer:
         if frame.keyframe:
             self._groups.append([])
         self._groups[-1].append(frame)
-        start = max(min(earliest_start, frame.time - SHORTEST_PRE_ROLL), frame.time - LONGEST_PRE_ROLL)
+        start = pre_roll_start(frame.time, earliest_start)
         while len(self._groups) > 1 and self._groups[1][0].time <= start - CLIP_MARGIN:
             self._groups.popleft()
 

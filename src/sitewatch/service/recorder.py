@@ -21,6 +21,7 @@ from sitewatch.evidence.late_masks import masked_snapshot
 from sitewatch.evidence.snapshots import Illustrator, people_of
 from sitewatch.evidence.video_buffer import VideoBuffer
 from sitewatch.files.images import jpeg
+from sitewatch.runs.preroll import pre_roll_start
 from sitewatch.service.database_writer import DatabaseWriter
 from sitewatch.service.messages import Alert, WorkerConfig
 from sitewatch.store import events
@@ -36,10 +37,6 @@ UNSTORED_SECONDS = 15.0
 """Receivers are told directly of an event that the database has not taken in this time."""
 FINISH_SECONDS = 10.0
 """How long the last writes are waited for."""
-LONGEST_PRE_ROLL = 300.0
-"""The most seconds that are held for an episode that has begun and is not yet raised."""
-SHORTEST_PRE_ROLL = 10.0
-"""An event can resume after so long a break, and its clip must then be filled in."""
 
 
 @dataclass
@@ -122,7 +119,7 @@ class Recorder:
     def _film_frame(self, result: FrameResult, own: Sequence[Packet] | None, earliest_start: float) -> None:
         camera = self._config.camera
         time = result.scene.time
-        start = max(min(earliest_start, time - SHORTEST_PRE_ROLL), time - LONGEST_PRE_ROLL)
+        start = pre_roll_start(time, earliest_start)
         self._video.add(self._film.entries(result, camera, own), self._since_1970(start - camera.clip.before))
         if camera.record:
             self._video.keep(self._since_1970(time), math.inf)

@@ -68,7 +68,9 @@ class OnDemandDecoder:
         """Gives the latest picture that the first `count` packets of a group hold. The group starts with a keyframe."""
         if not self._codec or group is not self._group or count < self._position:
             self._codec = _decoder_for(group[0].format)
-            self._group, self._position, self._latest = group, 0, None
+            self._group = group
+            self._position = 0
+            self._latest = None
         for packet in group[self._position : count]:
             self._latest = next(reversed(_decode(self._codec, av.Packet(packet.data))), self._latest)
         self._position = count
