@@ -18,7 +18,7 @@ from sitewatch.core.scene import Scene, Track
 from sitewatch.events.event import Event
 from sitewatch.files.images import read_image
 from sitewatch.inference.pool import ModelChoice, ModelPool
-from sitewatch.inference.stills import Still, examine
+from sitewatch.inference.stills import Still, examine, questions_called
 from sitewatch.runs.batch import WatchOptions, jobs_for, opened
 from sitewatch.runs.splitting import on_the_clock_of, part_at
 from sitewatch.video.source import find_sources
@@ -91,13 +91,16 @@ def detect_image(
     behaviours: PathLike | None = None,
     min_score: float | None = None,
     tiles: bool = False,
+    kinds: str | Sequence[str] = (),
+    phrases: str | Sequence[str] = (),
 ) -> Still:
-    """Finds people and behaviours in a picture file, or in an RGB array."""
+    """Finds people and behaviours in a picture file, or in an RGB array. `kinds` and `phrases` add scores."""
     if not isinstance(image, np.ndarray):
         image = read_image(Path(image))
     if image.ndim != 3 or image.shape[2] != 3 or image.dtype != np.uint8 or not image.size:
         raise InputError(f"a picture is a uint8 array of (height, width, 3), not {image.dtype} of {image.shape}")
-    return examine(image, _models(ModelChoice(_path(people), _path(behaviours), tiles=tiles), video=False), min_score)
+    models = _models(ModelChoice(_path(people), _path(behaviours), tiles=tiles), video=False)
+    return examine(image, models, min_score, questions_called(_listed(kinds), _listed(phrases), models))
 
 
 def calibrate(*videos: PathLike, out: PathLike, seconds: float | None = None) -> None:
@@ -139,6 +142,10 @@ def _public(result: FrameResult) -> Result:
     return Result(
         result.frame, people, result.classifications, motion, result.ongoing, result.ended, result.notes, scene
     )
+
+
+def _listed(given: str | Sequence[str]) -> Sequence[str]:
+    return [given] if isinstance(given, str) else given
 
 
 def _path(given: PathLike | None) -> Path | None:

@@ -21,6 +21,7 @@ from sitewatch.analysis.analyzers.life import LifeAnalyzer
 from sitewatch.analysis.analyzers.motion import MotionAnalyzer
 from sitewatch.analysis.analyzers.objects import ObjectAnalyzer
 from sitewatch.analysis.analyzers.person import PersonAnalyzer
+from sitewatch.analysis.analyzers.questions import QuestionAnalyzer, questions_of
 from sitewatch.analysis.analyzers.tamper import TamperAnalyzer, fault_signal
 from sitewatch.analysis.detection import DetectedPeople, DetectionStage
 from sitewatch.analysis.result import FrameResult
@@ -31,6 +32,7 @@ from sitewatch.core.detections import Detections
 from sitewatch.core.frame import Frame, Gap
 from sitewatch.core.scene import Scene, Signal
 from sitewatch.events.engine import RuleEngine
+from sitewatch.events.event import Event
 from sitewatch.events.kinds import kinds_for
 from sitewatch.inference.pool import ModelPool
 from sitewatch.motion.flow import Flow, FlowMeter
@@ -90,12 +92,15 @@ class CameraPipeline:
         self._flow_meter = FlowMeter(settings.motion.flow)
         self._tracker = Tracker(settings.tracker, models.people_threshold, models.appearance.same_person, track_ids)
         self._detection = DetectionStage(models, settings, self._tracker.min_score, self.stopwatch)
+        self._questions = QuestionAnalyzer(settings.questions, live)
+        self._questions.ask_from_now(questions_of(camera, self.kinds))
         self._analyzers: list[Analyzer] = [
             LifeAnalyzer(settings.life),
             PersonAnalyzer(models.verifier, settings.person, live),
             ObjectAnalyzer(models.behaviours, settings.tracker, track_ids)
             if models.behaviours.whole_frame
             else BehaviourAnalyzer(models.behaviours, settings.behaviours, live),
+            self._questions,
             MotionAnalyzer(
                 normal_motion, settings.motion, models.verifier, duration, self._notes.append, motion_kept_in, live
             ),
@@ -107,7 +112,16 @@ class CameraPipeline:
 
     @property
     def needed_signals(self) -> frozenset[str]:
-        return frozenset().union(*(self.kinds[rule.kind].needs for rule in self.camera.rules))
+        return self._questions.provides.union(*(self.kinds[rule.kind].needs for rule in self.camera.rules))
+
+    @property
+    def scored_of_people(self) -> list[str]:
+        """The names under which a person who is judged has scores."""
+        return [*self.models.behaviours.behaviours, *sorted(self._questions.provides)]
+
+    def is_counted(self, event: Event) -> bool:
+        """Says whether an event belongs in the totals by hour."""
+        return event.kind in self.kinds and self.kinds[event.kind].counted_by_hour
 
     def warm_up(self) -> None:
         """Loads now what would otherwise stall a live camera when the first person comes."""
@@ -118,6 +132,8 @@ class CameraPipeline:
 
     def reconfigure(self, camera: CameraConfig) -> None:
         """Takes up new shapes and rules between two frames of a live source."""
+        if camera.rules != self.camera.rules:
+            self._questions.ask_from_now(questions_of(camera, self.kinds))
         self.camera = camera
         self._engine.reconfigure(camera.rules, camera)
         if frame := self._latest.frame:

@@ -49,6 +49,19 @@ class BehaviourSettings:
 
 
 @dataclass(frozen=True)
+class QuestionSettings:
+    """How often the verifier is asked about safety gear and phrases. One turn answers all of a camera's questions."""
+
+    max_turns_per_second: float = 2.0
+    """This is for a whole camera."""
+    least_wait: float = 0.5
+    """Seconds until the next turn of someone whose latest answer is at odds with those before."""
+    first_wait: float = 1.5
+    longest_wait: float = 6.0
+    """While someone's answers agree, their wait doubles from `first_wait` up to this."""
+
+
+@dataclass(frozen=True)
 class LifeSettings:
     """When a track has shown that it is no poster or mannequin."""
 
@@ -94,5 +107,6 @@ class PipelineSettings:
     life: LifeSettings = LifeSettings()
     person: PersonSettings = PersonSettings()
     behaviours: BehaviourSettings = BehaviourSettings()
+    questions: QuestionSettings = QuestionSettings()
     motion: MotionSettings = METHODS["default"]
     tamper: TamperSettings = TamperSettings()

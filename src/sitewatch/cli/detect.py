@@ -19,6 +19,13 @@ def detect(
     out: Annotated[
         Path | None, typer.Option("--json", metavar="FILE", help="Write the lines here, not to the screen.")
     ] = None,
+    kinds: Annotated[
+        list[str] | None,
+        typer.Option("--kind", metavar="KIND", help="Also score no-helmet or no-vest. Repeat it for both."),
+    ] = None,
+    phrases: Annotated[
+        list[str] | None, typer.Option("--phrase", metavar="WORDS", help="Also score these words. It may be repeated.")
+    ] = None,
     people: options.People = None,
     behaviours: options.Behaviours = None,
     min_score: Annotated[
@@ -32,13 +39,14 @@ def detect(
     from sitewatch.files.atomic import LineFile
     from sitewatch.files.images import files_under, read_image
     from sitewatch.inference.pool import ModelChoice, ModelPool
-    from sitewatch.inference.stills import examine
+    from sitewatch.inference.stills import examine, questions_called
 
     if out:
         options.prepare_output(out)
     models = ModelPool(
         ModelChoice(people, behaviours, None, tiles, second_look, options.backend_on(device)), video=False
     )
+    questions = questions_called(kinds or (), phrases or (), models)
     # An empty folder stays in the list, to be reported as any other bad input is.
     paths = [path for given in inputs for path in (given.is_dir() and files_under(given)) or [given]]
     done = 0
@@ -47,7 +55,7 @@ def detect(
     with progress_bars() as report, ExitStack() as files:
         for count, path in enumerate(paths, start=1):
             try:
-                still = examine(read_image(path), models, min_score)
+                still = examine(read_image(path), models, min_score, questions)
             except InputError as error:
                 complain(f"{path}: the folder holds no pictures" if path.is_dir() else str(error))
                 continue

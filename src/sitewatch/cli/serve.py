@@ -42,7 +42,7 @@ def serve(
     from sitewatch.store.database import Store
     from sitewatch.web import create_app
 
-    settings = Site.load(site or assets.DEMO_SITE)
+    settings = Site.load(site or assets.DEMO_SITE, store_folder=data)
     database = database_url(settings.path)
     backend = options.backend_on(device)
     if cluster and not database:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import tzinfo
 from pathlib import Path
 from typing import Annotated, Any, Protocol
@@ -89,6 +89,8 @@ class CameraConfig(_Camera):
     id: str
     timezone: InstanceOf[tzinfo] | None = None
     rules: tuple[Rule, ...] = ()
+    sentence_vectors: Mapping[str, bytes] = Field(default_factory=dict, repr=False, exclude=True)
+    """Those that its rules in users' own words need."""
 
 
 class DrawnShape(Protocol):

@@ -1,13 +1,15 @@
 """A site's settings as one validated value, which `watch`, `serve` and the Python API all start from."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from sitewatch import assets
 from sitewatch.config.camera import CameraConfig, CameraEntry, DrawnShape, configure_camera
+from sitewatch.config.phrases import check_phrase_names, with_sentence_vectors
 from sitewatch.config.secrets import with_secrets
 from sitewatch.config.site_file import ModelPaths, Receiver, SiteFile, SiteHeader
 from sitewatch.core.errors import InputError, SettingsError
@@ -15,6 +17,8 @@ from sitewatch.core.settings import validated
 from sitewatch.events import service_kinds
 from sitewatch.events.kind import Kinds
 from sitewatch.events.kinds import kinds_for
+from sitewatch.events.kinds.phrase import Phrase
+from sitewatch.events.rule import Rule
 from sitewatch.files.yaml_files import read_yaml
 from sitewatch.inference.behaviours import behaviour_card
 from sitewatch.inference.model_file import ModelFile
@@ -29,12 +33,20 @@ class Site:
     models: ModelPaths
     """The models in force, with paths that hold from the working folder."""
     kinds: Kinds
+    store_folder: Path | None = None
+    """That of the service, in which the vectors of its phrases are kept."""
     added_cameras: frozenset[str] = frozenset()
     added_receivers: frozenset[str] = frozenset()
     """Those that were added on the page. Their addresses are taken as typed, with no `${NAME}` filled in."""
 
     @classmethod
-    def load(cls, path: Path | None, camera: str | None = None, behaviours: Path | None = None) -> "Site":
+    def load(
+        cls,
+        path: Path | None,
+        camera: str | None = None,
+        behaviours: Path | None = None,
+        store_folder: Path | None = None,
+    ) -> "Site":
         """Reads a site file. With none, the site is one camera with the default rules.
 
         Naming a `camera` leaves out the others, and `behaviours` replaces the file's model.
@@ -51,9 +63,10 @@ class Site:
                 raise SettingsError(f"{path}: no camera is called {camera}; it has {', '.join(cameras)}")
             values["cameras"] = {camera: cameras[camera]}
         kinds = kinds_for(behaviour_card(ModelFile(models.behaviours or assets.BEHAVIOURS))[1])
-        site = cls(path, validated(SiteFile, values, path, {"kinds": kinds}), models, kinds)
+        site = cls(path, validated(SiteFile, values, path, {"kinds": kinds}), models, kinds, store_folder)
         for camera_id in site.file.cameras:
-            site.camera(camera_id)
+            with site._blaming(camera_id):
+                site._with_rules(camera_id, (), live=False)
         return site
 
     @property
@@ -83,19 +96,37 @@ class Site:
         self, camera_id: str, drawings: Sequence[DrawnShape] = (), live: bool = False, motion: Path | None = None
     ) -> CameraConfig:
         """Gives a camera's settings in force. `motion` replaces the motion file that the site file names."""
-        try:
+        with self._blaming(camera_id):
             return self.configured(camera_id, drawings, live, motion)
-        except ValueError as error:
-            raise self.error(f"cameras.{camera_id}", error) from None
 
     def configured(
         self, camera_id: str, drawings: Sequence[DrawnShape], live: bool, motion: Path | None = None
     ) -> CameraConfig:
         """Is as `camera`, but raises `ValueError`, which does not blame the site file."""
+        return with_sentence_vectors(self._with_rules(camera_id, drawings, live, motion), self.store_folder)
+
+    def _with_rules(
+        self, camera_id: str, drawings: Sequence[DrawnShape], live: bool, motion: Path | None = None
+    ) -> CameraConfig:
         entry = self.file.cameras[camera_id]
         entry = entry.model_copy(update={"motion": motion or (entry.motion and self.path.parent / entry.motion)})
         from_file = camera_id not in self.added_cameras
-        return configure_camera(camera_id, entry, self.kinds, self.file.timezone, drawings, live, from_file)
+        camera = configure_camera(camera_id, entry, self.kinds, self.file.timezone, drawings, live, from_file)
+        check_phrase_names(camera, self.kinds)
+        return camera
+
+    @contextmanager
+    def _blaming(self, camera_id: str) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            raise self.error(f"cameras.{camera_id}", error) from None
+
+    def event_kinds(self, rules: Iterable[Rule] = ()) -> list[str]:
+        """Names all the kinds that an event can have: with those of the site file's phrases, and of these rules."""
+        written = (rule for entry in self.file.cameras.values() for rule in entry.rules)
+        plain = (name for name, kind in self.kinds.items() if kind is not Phrase)
+        return list(dict.fromkeys([*plain, *(rule.event_kind for rule in (*written, *rules)), *service_kinds.TITLES]))
 
     def title_of(self, camera_id: str) -> str:
         """A camera that the file does not have, or gives no title, goes by its id."""
@@ -161,7 +192,7 @@ class Site:
             if name in self.added_receivers:
                 receivers[name] = receiver
                 continue
-            self._require_known(key, "kind", receiver.kinds, [*self.kinds, *service_kinds.TITLES])
+            self._require_known(key, "kind", receiver.kinds, self.event_kinds())
             self._require_known(key, "camera", receiver.cameras, self.file.cameras)
             if name in receivers:
                 raise self.error(key, f"another receiver is also called {name}")

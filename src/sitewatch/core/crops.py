@@ -1,4 +1,4 @@
-"""The part of a person in which behaviours are looked for."""
+"""The parts of a person that the networks are shown."""
 
 import numpy as np
 
@@ -20,6 +20,25 @@ def upper_bodies(people: np.ndarray, size: Size) -> np.ndarray:
     margin = MARGIN * np.minimum(width, height)
     windows = [middle - width / 2 - margin, top - margin / 2, middle + width / 2 + margin, top + height + margin / 2]
     return clip(np.stack(windows, axis=1).round(), size)
+
+
+def head_of(person: np.ndarray, size: Size) -> np.ndarray:
+    return _top_of(person, size, share=0.25, widths=0.7)
+
+
+def torso_of(person: np.ndarray, size: Size) -> np.ndarray:
+    return _top_of(person, size, share=0.6, widths=1.3)
+
+
+def _top_of(person: np.ndarray, size: Size, share: float, widths: float) -> np.ndarray:
+    """Gives a window on the top `share` of a box, or on so many of its `widths` if that is more.
+
+    It is no wider than the box, so that a neighbour's clothes are not taken for this person's.
+    """
+    width, height = sides(person)
+    depth = min(height, max(share * height, widths * width))
+    x1, y1, x2, _ = person
+    return clip(np.array([x1, y1 - 0.08 * depth, x2, y1 + depth]).round(), size)
 
 
 def square_round(box: np.ndarray, size: Size, least: float = 0, margin: float = 0.1) -> np.ndarray:

@@ -15,8 +15,8 @@ def replay(run: StoredRun, thresholds: Mapping[str, float], factors: Sequence[fl
 
     `thresholds` are by kind, and take the place of those of the rules and the models, as `threshold` in a rule does.
     """
-    replayable = {rule.kind for rule in run.rules if run.has_tracks or run.kinds[rule.kind].needs - {LIFE, PERSON}}
-    rules = [rule for rule in run.rules if rule.kind in replayable]
+    rules = [rule for rule in run.rules if run.has_tracks or run.kinds[rule.kind].needs - {LIFE, PERSON}]
+    replayable = {rule.event_kind for rule in rules}
     engines = [
         RuleEngine(run.facts.source, run.kinds, [_scaled_rule(rule, thresholds, factor) for rule in rules], run.regions)
         for factor in factors
@@ -29,7 +29,7 @@ def replay(run: StoredRun, thresholds: Mapping[str, float], factors: Sequence[fl
 
 
 def _scaled_rule(rule: Rule, thresholds: Mapping[str, float], factor: float) -> Rule:
-    threshold = thresholds.get(rule.kind, rule.threshold)
+    threshold = thresholds.get(rule.event_kind, rule.threshold)
     return rule.model_copy(update={"threshold": threshold and factor * threshold})
 
 

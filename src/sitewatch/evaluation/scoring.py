@@ -68,8 +68,10 @@ def score_motion(runs: Sequence[StoredRun], labels: Path, regions: Path | None) 
 class AlertTrial:
     def __init__(self, runs: Sequence[StoredRun], truth: Path) -> None:
         self._runs = runs
-        known = {kind.lower(): kind for run in runs for kind in run.kinds}
+        raisable = {rule.event_kind for run in runs for rule in run.rules}
+        known = {kind.lower(): kind for run in runs for kind in (*run.kinds, *raisable)}
         self._tunable = {name for run in runs for name, kind in run.kinds.items() if run.has_tracks or kind.needs}
+        self._tunable |= raisable.difference(*(run.kinds for run in runs))
         self._spans: dict[tuple[Path, str], list[tuple[float, float]]] = {}
         for episode in read_episodes(truth):
             if episode.kind not in known:
@@ -78,7 +80,7 @@ class AlertTrial:
             if episode.start > run.facts.seconds + 1:
                 raise InputError(f"{truth}: an episode starts at {episode.start:g} s, after {episode.source} has ended")
             self._spans.setdefault((run.folder, known[episode.kind]), []).append((episode.start, episode.end))
-        self._kinds = sorted({rule.kind for run in runs for rule in run.rules} | {kind for _, kind in self._spans})
+        self._kinds = sorted(raisable | {kind for _, kind in self._spans})
 
     def scores(self, thresholds: Mapping[str, float]) -> dict[str, AlertScores]:
         """Scores each kind. With no thresholds, the events are taken as they were raised."""

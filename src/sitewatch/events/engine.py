@@ -174,7 +174,7 @@ class RuleEngine:
         return Event(
             id=episode.event_id,
             source=self._source,
-            kind=rule.kind,
+            kind=rule.event_kind,
             start=round(episode.start, 3),
             end=round(episode.end, 3),
             score=round(episode.best.score, 3),

@@ -54,6 +54,11 @@ class Rule(Settings):
     """Seconds after an event in which this rule raises no other, on anyone."""
     severity: Annotated[Severity, LowerCase] = Field("medium", title="Severity")
 
+    @property
+    def event_kind(self) -> str:
+        """The `kind` of the events that it raises."""
+        return self.kind
+
     def subject(self) -> list[str | None]:
         """Says what the rule watches. A rule with another subject is another rule, not an edit of this one."""
         return [self.kind, self.zone]
@@ -66,9 +71,13 @@ class Rule(Settings):
 
     def particulars(self) -> list[str]:
         """Gives in words what sets it apart from a plain rule of its kind, but for its place."""
+        severity = [f"{self.severity} severity"] * (self.severity != "medium")
+        return [*self.own_particulars(), *self._conditions(), *severity]
+
+    def own_particulars(self) -> list[str]:
+        """Gives in words the parameters that its kind adds."""
         own = (name for name in type(self).model_fields if name not in (*Rule.model_fields, "line"))
-        added = [f"{name} {value}" for name in own if (value := getattr(self, name)) is not None]
-        return [*added, *self._conditions(), *[f"{self.severity} severity"] * (self.severity != "medium")]
+        return [f"{name} {value}" for name in own if (value := getattr(self, name)) is not None]
 
     def _conditions(self) -> list[str]:
         parts = (

@@ -20,5 +20,6 @@ def title_of_kind(kind: str) -> str:
 
 def rule_title(rule: Rule) -> str:
     """Names a rule for people, as in "Smoking: Fuel store"."""
-    subject = ", ".join(word for word in rule.subject()[1:] if word)
-    return f"{title_of_kind(rule.kind)}: {subject}" if subject else title_of_kind(rule.kind)
+    title = title_of_kind(rule.event_kind)
+    subject = ", ".join(word for word in rule.subject()[1:] if word and word != rule.event_kind)
+    return f"{title}: {subject}" if subject else title

@@ -18,7 +18,7 @@ from sitewatch.store.evidence_files import EvidenceFiles
 from sitewatch.store.schema import StoredEvent, Table
 from sitewatch.store.segments import VIDEO_FOLDER
 
-_FOLDERS = ("certificates", "evidence", "motion", "spool", VIDEO_FOLDER, "views")
+_FOLDERS = ("certificates", "evidence", "motion", "sentences", "spool", VIDEO_FOLDER, "views")
 
 
 def back_up(store: Store, out: Path) -> None:

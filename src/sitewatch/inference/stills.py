@@ -1,6 +1,6 @@
 """People and behaviours in one still picture."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +8,13 @@ import numpy as np
 from sitewatch.core.boxes import Box, as_box, centres, from_centres, inside, sides, size_of
 from sitewatch.core.crops import upper_bodies
 from sitewatch.core.detections import Detections
+from sitewatch.core.errors import SettingsError
 from sitewatch.inference.behaviours import CropScores, large_enough
 from sitewatch.inference.people import PeopleModel
+from sitewatch.inference.phrases import kept_vectors, phrase_question
 from sitewatch.inference.pool import ModelPool
+from sitewatch.inference.questions import GEAR, Question, ask_about, gear_question
+from sitewatch.inference.verifier import shipped_verifier
 
 LEAST_OBJECT_SCORE = 0.05
 
@@ -38,8 +42,13 @@ class Still:
     """The highest score of each in the picture, or None if nothing was judged."""
 
 
-def examine(image: np.ndarray, models: ModelPool, min_score: float | None = None) -> Still:
-    """Finds the people and classifies each. `min_score` replaces the models' own thresholds for what is listed."""
+def examine(
+    image: np.ndarray, models: ModelPool, min_score: float | None = None, questions: Mapping[str, Question] = {}
+) -> Still:
+    """Finds the people and classifies each. `min_score` replaces the models' own thresholds for what is listed.
+
+    The answers to `questions` join the behaviours' scores.
+    """
     model = models.behaviours
     threshold = models.people.threshold
     people = _people_in(image, models.people, threshold if min_score is None else min(min_score, threshold))
@@ -62,7 +71,12 @@ def examine(image: np.ndarray, models: ModelPool, min_score: float | None = None
 
     objects = model.believed(Detections.join([each.objects for each in results]).suppressed(), min_score)
     judged_crops = [each.scores for each in results if each.scores]
-    highest = {name: max(each[name] for each in judged_crops) for name in model.behaviours if judged_crops}
+    if questions:
+        for row in np.flatnonzero(confident).tolist():
+            scores[row] = _with_answers(scores.get(row), people.boxes[row], image, questions)
+        judged_crops += filter(None, scores.values())
+    names = dict.fromkeys(name for each in judged_crops for name in each)
+    highest = {name: max(each[name] for each in judged_crops if name in each) for name in names}
     return Still(
         [
             Person(as_box(box), round(float(score), 4), _rounded(scores.get(row)))
@@ -75,6 +89,32 @@ def examine(image: np.ndarray, models: ModelPool, min_score: float | None = None
         ],
         _rounded(highest),
     )
+
+
+def questions_called(kinds: Sequence[str], phrases: Sequence[str], models: ModelPool) -> dict[str, Question]:
+    """Gives the questions for some kinds of safety gear, and for some phrases, each under its own text."""
+    questions = {}
+    for kind in (each.strip().lower() for each in kinds):
+        if kind in GEAR and kind not in models.behaviours.behaviours:
+            questions[kind] = gear_question(kind)
+        elif kind not in map(str.lower, models.behaviours.behaviours):
+            raise SettingsError(f"the kind '{kind}' cannot be judged in a picture; choose from {', '.join(GEAR)}")
+    for phrase in phrases:
+        if not phrase.strip():
+            raise SettingsError("a phrase has no words")
+        if phrase in (*models.behaviours.behaviours, *questions.keys() & GEAR):
+            raise SettingsError(f"'{phrase}' already names a score; say more, as in 'a person on a ladder'")
+        questions[phrase] = phrase_question(phrase, (), kept_vectors([phrase]))
+    return questions
+
+
+def _with_answers(
+    scores: Mapping[str, float] | None, person: np.ndarray, image: np.ndarray, questions: Mapping[str, Question]
+) -> dict[str, float]:
+    """When safety gear is asked about, someone whose head is out of view is not judged, but for phrases."""
+    answers = {name: each.score for name, each in ask_about(person, image, questions, shipped_verifier()).items()}
+    headless = any(question.needs_head and name not in answers for name, question in questions.items())
+    return answers if headless or not scores else {**scores, **answers}
 
 
 def _people_in(image: np.ndarray, model: PeopleModel, min_score: float) -> Detections:

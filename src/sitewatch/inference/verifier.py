@@ -4,6 +4,7 @@ One vector of a crop answers any question whose answers can be put in words.
 """
 
 import json
+import math
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ DIMENSIONS = 768
 BEHAVIOUR_QUESTION = "behaviour"
 MAX_GAIN = 4.0
 """The most that a dim crop's contrast is raised. More would show only noise."""
+TEMPERING = 3.0
 _KEY = "sitewatch-sentences"
 Answers = Mapping[str, tuple[str, ...]]
 """For each answer to a question, the sentences that stand for it."""
@@ -50,11 +52,19 @@ class Sentences:
 
     def ask(self, question: str, vector: np.ndarray) -> dict[str, float]:
         """Gives each answer's probability: a softmax over all the sentences, summed over those of the answer."""
-        logits = self.temperature * self.vectors[question] @ vector
+        logits = (self.temperature * self.vectors[question] @ vector).astype(np.float64)
         shares = np.exp(logits - logits.max())
         answers = self.questions[question]
         starts = np.cumsum([0, *map(len, answers.values())])[:-1]
         return dict(zip(answers, (np.add.reduceat(shares, starts) / shares.sum()).tolist(), strict=True))
+
+    def log_odds(self, question: str, answer: str, vector: np.ndarray) -> float:
+        probabilities = self.ask(question, vector)
+        return math.log(probabilities.pop(answer) / sum(probabilities.values()))
+
+    def score(self, question: str, answer: str, vector: np.ndarray) -> float:
+        """Gives an answer's probability with the model's certainty tempered, so that sure cases can still be ranked."""
+        return 1 / (1 + math.exp(-self.log_odds(question, answer, vector) / TEMPERING))
 
 
 class Verifier:

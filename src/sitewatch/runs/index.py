@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from sitewatch.core.errors import InputError
+from sitewatch.events.kinds import kind_called
 from sitewatch.files.atomic import write_whole
 from sitewatch.runs.reading import StoredRun, run_folders
 from sitewatch.runs.report import REPORT_FILE, template
@@ -24,7 +25,7 @@ def write_index(out: Path) -> Path | None:
         for folder in run_folders([out]):
             with suppress(InputError):
                 run = StoredRun(folder)
-                kinds = Counter(run.kinds[event.kind].title for event in run.events if event.kind in run.kinds)
+                kinds = Counter(kind_called(event.kind).title for event in run.events)
                 cameras[run.camera].append((folder, run.facts, run.facts.recorded, kinds))
     if sum(map(len, cameras.values())) < 2:
         return None

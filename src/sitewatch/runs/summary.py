@@ -93,7 +93,8 @@ class Summary:
     def not_judged(self) -> int:
         """How many people never showed enough to be judged, on a camera whose rules ask for that."""
         model = self._pipeline.models.behaviours
-        judging = not model.whole_frame and self._pipeline.needed_signals.intersection(model.behaviours)
+        asked = self._pipeline.needed_signals.intersection(self._pipeline.scored_of_people)
+        judging = asked.difference(model.behaviours) if model.whole_frame else asked
         return self.people - self._judged.count if judging else 0
 
     @property
@@ -123,7 +124,7 @@ class Summary:
     def add_event(self, event: Event, scene: Scene) -> None:
         self.events.append(event)
         self.event_count += 1
-        if self._pipeline.kinds[event.kind].counted_by_hour:
+        if self._pipeline.is_counted(event):
             zone = self._pipeline.camera.timezone
             hour = hour_of(scene.utc_at(event.start), zone) if scene.wall_clock else int(event.start // 3600)
             self.totals[hour, Tally.of("", event.kind, event.rule_id, event.details)] += 1

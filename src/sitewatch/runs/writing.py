@@ -32,8 +32,7 @@ class RunWriter:
         self.summary.write(self.folder)
         self._files.callback(write_report, self.folder, self.summary)
         self._files.callback(self.summary.write, self.folder)
-        behaviours = self._pipeline.models.behaviours.behaviours
-        self._tables = self._files.enter_context(closing(TableWriter(self.folder, behaviours)))
+        self._tables = self._files.enter_context(closing(TableWriter(self.folder, self._pipeline.scored_of_people)))
         pictures = PictureWriter(self.folder, camera, self._render, self.part.reader.live)
         self._pictures = self._files.enter_context(closing(pictures))
         if any(self._pipeline.kinds[rule.kind].counted_by_hour for rule in camera.rules):
@@ -61,7 +60,7 @@ class RunWriter:
             self.summary.add_event(event, result.scene)
             self._tables.add_event(event)
         self._pictures.add(result)
-        if any(self._pipeline.kinds[event.kind].counted_by_hour for event in result.ended):
+        if any(self._pipeline.is_counted(event) for event in result.ended):
             write_totals(self.folder, self.summary.totals)
 
 

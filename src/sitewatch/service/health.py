@@ -15,6 +15,8 @@ from sitewatch.core.boxes import area, as_boxes, clip
 from sitewatch.core.shapes import feet
 from sitewatch.events.kinds import kind_called
 from sitewatch.events.kinds.behaviour import Behaviour
+from sitewatch.events.kinds.no_helmet import NoHelmet
+from sitewatch.events.kinds.no_vest import NoVest
 from sitewatch.files.atomic import write_whole
 from sitewatch.inference.behaviours import LEAST_HEIGHT, large_enough
 from sitewatch.motion.view import edges, same_view
@@ -147,7 +149,7 @@ class SizeCheck:
             cells = self._people.setdefault(track.id, {})
             cells[column, row] = cells.get((column, row), False) or bool(large_enough(box)[0])
         self._people = dict(list(self._people.items())[-self.REMEMBERED_PEOPLE :])
-        rules = [rule for rule in camera.rules if issubclass(kind_called(rule.kind), Behaviour)]
+        rules = [rule for rule in camera.rules if issubclass(kind_called(rule.kind), Behaviour | NoHelmet | NoVest)]
         zones = {zone for zone in {rule.zone for rule in rules} if self._too_small_in(zone, camera)}
         titles = list(dict.fromkeys(kind_called(rule.kind).title.lower() for rule in rules if rule.zone in zones))
         remedy = f"Zoom in or use a larger stream, so that they are {LEAST_HEIGHT} pixels tall, or remove those rules"

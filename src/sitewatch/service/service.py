@@ -295,7 +295,7 @@ class Service:
             config, status = supervisor.config, supervisor.status
             name = config.camera.id
             rules = {
-                str(rule.id): (rule.kind, rule_title(rule), rule.id in status.active)
+                str(rule.id): (rule.event_kind, rule_title(rule), rule.id in status.active)
                 for rule in config.rules_when_armed
             }
             armed = not pauses.covering(self.pauses, name, "disarmed")

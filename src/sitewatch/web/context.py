@@ -50,6 +50,11 @@ class Visitor:
     def supervisors(self) -> list[Supervisor]:
         return [each for each in self.service.supervisors.values() if self.sees(each.config.camera.id)]
 
+    @property
+    def event_kinds(self) -> list[str]:
+        rules = (rule for each in self.supervisors for rule in each.config.rules_when_armed)
+        return self.service.site.event_kinds(rules)
+
     def sees(self, camera: str) -> bool:
         return self.cameras is None or camera in self.cameras
 

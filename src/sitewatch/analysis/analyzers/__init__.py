@@ -39,7 +39,7 @@ class TrackedFrame:
 
     def lowest_threshold(self, kind: str, default: float) -> float:
         """Gives the score at which the first of the camera's rules of this kind would fire, if it has any."""
-        return min((rule.threshold or default for rule in self.camera.rules if rule.kind == kind), default=np.inf)
+        return min((rule.threshold or default for rule in self.camera.rules if rule.event_kind == kind), default=np.inf)
 
 
 class Analyzer(ABC):

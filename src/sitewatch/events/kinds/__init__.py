@@ -4,7 +4,21 @@ from collections.abc import Iterable
 from typing import Any
 
 from sitewatch.events.kind import EventKind, Kinds
-from sitewatch.events.kinds import behaviour, camera, crowd, drink, line, loiter, motion, phone, smoke, zone
+from sitewatch.events.kinds import (
+    behaviour,
+    camera,
+    crowd,
+    drink,
+    line,
+    loiter,
+    motion,
+    no_helmet,
+    no_vest,
+    phone,
+    phrase,
+    smoke,
+    zone,
+)
 from sitewatch.events.rule import Rule
 
 KINDS: Kinds = {
@@ -16,6 +30,9 @@ KINDS: Kinds = {
     "smoke": smoke.Smoking,
     "drink": drink.Drinking,
     "motion": motion.UnusualMotion,
+    "no-helmet": no_helmet.NoHelmet,
+    "no-vest": no_vest.NoVest,
+    "phrase": phrase.Phrase,
     "camera": camera.CameraFault,
 }
 DETAILS = {name: meaning for kind in KINDS.values() for name, meaning in kind.details.items()}
@@ -36,7 +53,7 @@ def kinds_for(behaviours: Iterable[str]) -> Kinds:
 
 
 def kind_called(name: str) -> type[EventKind[Any]]:
-    """Gives a title and a colour even to a stored event whose model is no longer in use."""
+    """Gives a title and a colour even to a phrase's event, or to one whose model is no longer in use."""
     return KINDS.get(name) or behaviour.custom(name)
 
 

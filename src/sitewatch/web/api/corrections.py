@@ -58,7 +58,7 @@ def list_suggestions(visit: Visit) -> list[Suggestion]:
 @router.post("/corrections", status_code=201)
 def add_threshold(visit: Admin, wanted: NewThreshold) -> PublicCorrection:
     """Silence a camera's events of one kind that score under a threshold. 409 if it would have lost a confirmed one."""
-    if wanted.camera not in cameras.known(visit.store) or wanted.kind not in visit.service.site.kinds:
+    if wanted.camera not in cameras.known(visit.store) or wanted.kind not in visit.event_kinds:
         raise HTTPException(404, "there is no such camera or kind")
     row = corrections.set_threshold(visit.store, wanted.camera, wanted.kind, wanted.threshold, visit.account)
     if row.confirmed_lost:

@@ -106,7 +106,7 @@ def _save(visit: Visitor, form: ReceiverForm, before: dict[str, Any]) -> None:
     if not url.isprintable():
         raise HTTPException(422, "url: it must be one line of text")
     sender_for(url)
-    for key, known in (("kinds", [*site.kinds, *service_kinds.TITLES]), ("cameras", list(site.file.cameras))):
+    for key, known in (("kinds", visit.event_kinds), ("cameras", list(site.file.cameras))):
         if unknown := set(getattr(form, key)) - {*known, *before.get(key, ())}:
             raise HTTPException(422, f"{key}: there is none called {min(unknown)}")
     receiver = Receiver(url=url, **form.model_dump(exclude={"url", "name"}))

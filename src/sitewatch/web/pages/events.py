@@ -37,7 +37,7 @@ def events_page(visit: Visit, selection: PageSelection) -> Response:
         following=following,
         wanted=wanted,
         cameras=[name for name in cameras.known(visit.store) if visit.sees(name)],
-        kinds=[*visit.service.site.kinds, *service_kinds.TITLES],
+        kinds=visit.event_kinds,
         zones=sorted(zones),
         rules={event.rule_id: event.rule for event in found if event.rule_id} | rules,
         timeline=Timeline(visit.store, wanted, (each.camera.id for each in configs), (each.start for each in found)),

@@ -17,7 +17,7 @@ router = APIRouter()
 @router.get("/settings")
 def settings_page(visit: Admin) -> Response:
     site = visit.service.site
-    kinds = [*site.kinds, *(kind for kind in service_kinds.TITLES if kind != service_kinds.RECORDING)]
+    kinds = [kind for kind in visit.event_kinds if kind != service_kinds.RECORDING]
     return render(
         visit, "settings", site=site, cameras=list_cameras(visit), receivers=list_receivers(visit), kinds=kinds
     )
