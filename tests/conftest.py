@@ -11,9 +11,13 @@ from programs import Postgres
 
 from sitewatch.cli import main
 from sitewatch.inference.model_file import CompiledNetwork
+from sitewatch.inference.text_encoder import load_text_encoder
+from sitewatch.inference.text_encoder_files import TextEncoderMissing
 from sitewatch.store.database import Store
+from sitewatch.system.machine import cache_home
 
 os.environ["OMP_NUM_THREADS"] = "1"  # The tests run in several processes, which already fill the cores.
+os.environ.setdefault("HF_HOME", str(cache_home() / "huggingface"))  # Every checkout shares one text encoder.
 os.environ["XDG_CACHE_HOME"] = str(Path(__file__).parents[1] / ".pytest_cache")
 
 DATA = Path(os.environ.get("SITEWATCH_DATA", Path(__file__).resolve().parents[2] / "shared/data"))
@@ -24,6 +28,15 @@ def data():
     if not DATA.is_dir():
         pytest.skip("the real data is absent; set SITEWATCH_DATA to its folder")
     return DATA
+
+
+@pytest.fixture(scope="session")
+def text_encoder():
+    """The real one. The hub's cache is locked while it is filled, so tests in several processes fetch it once."""
+    try:
+        return load_text_encoder()
+    except TextEncoderMissing as error:
+        pytest.skip(str(error))
 
 
 @pytest.fixture(scope="module", autouse=True)
