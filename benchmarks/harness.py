@@ -54,6 +54,12 @@ def watched(folder: Path, *arguments: object) -> Iterator[StoredRun]:
         yield from find_runs([out])
 
 
+def watched_with(rules: list[dict[str, str]], folder: Path) -> Iterator[StoredRun]:
+    with scratch() as out:
+        (out / "site.yaml").write_text(json.dumps({"cameras": {"camera": {"rules": rules}}}))
+        yield from watched(folder, "--site", out / "site.yaml")
+
+
 def evaluate(*arguments: object) -> Any:
     with scratch() as out:
         sitewatch("eval", *arguments, "--json", out / "scores.json")

@@ -166,3 +166,174 @@ questions:
     - snow
     - leaves of a tree
     - a flag
+
+  # Whether someone who has gone down is on the floor.
+  posture:
+    floor:
+    - SOMEONE lying on the floor
+    - SOMEONE lying on the ground
+    - SOMEONE lying on their back on the floor
+    - SOMEONE lying face down on the floor
+    - SOMEONE who has fallen down on the floor
+    - SOMEONE collapsed unconscious on the ground
+    - SOMEONE lying on a mat on the floor
+    - the legs of a person lying on the floor
+    other:
+    - SOMEONE standing
+    - SOMEONE walking
+    - SOMEONE sitting on a chair
+    - SOMEONE sitting at a table
+    - SOMEONE sitting on the floor
+    - SOMEONE sitting on a bed
+    - SOMEONE kneeling on the floor
+    - SOMEONE crouching
+    - SOMEONE squatting
+    - SOMEONE bending over
+    - SOMEONE picking something up from the floor
+    - SOMEONE lying on a sofa
+    - SOMEONE sleeping on a couch
+    - SOMEONE lying in bed
+    - SOMEONE lying on a bench
+    - SOMEONE riding a bicycle
+    - the head and shoulders of a person
+    - the legs of a standing person
+    - people walking
+    - a security camera picture of pedestrians
+    - an empty floor
+    - an empty room
+    - an empty road
+    - a shadow on the ground
+    - a bag on the floor
+    - a box on the floor
+    - a pile of clothes
+    - a dog lying on the floor
+    - a chair
+    - a car
+    - a blurry picture
+
+  # Whether the top of a person's box shows their head.
+  head:
+    visible:
+    - a face
+    - the head of a person
+    - the head and shoulders of a person
+    - the back of a person's head
+    - a person in profile
+    - a person wearing a hard hat
+    - a person wearing a hat
+    - a person wearing a face mask
+    - a person looking down
+    - a blurry picture of a person
+    - a group of people
+    hidden:
+    - a shirt
+    - a sleeve
+    - a piece of fabric
+    - an arm
+    - hands
+    - trousers
+    - legs
+    - shoes
+    - a chair
+    - a wall
+
+  no-helmet:
+    without:
+    - SOMEONE with a bare head
+    - SOMEONE with short hair
+    - SOMEONE with long hair
+    - SOMEONE with dark hair
+    - SOMEONE who is bald
+    - SOMEONE wearing a baseball cap
+    - SOMEONE wearing a woolly hat
+    - SOMEONE wearing a hood
+    - SOMEONE wearing a headscarf
+    - SOMEONE wearing a sun hat
+    - the back of a head with hair
+    with:
+    - SOMEONE wearing a hard hat
+    - SOMEONE wearing a safety helmet
+    - SOMEONE wearing a white hard hat
+    - SOMEONE wearing a yellow hard hat
+    - SOMEONE wearing a red hard hat
+    - SOMEONE wearing a blue hard hat
+    - SOMEONE wearing an orange hard hat
+
+  no-vest:
+    without:
+    - SOMEONE wearing a shirt
+    - SOMEONE wearing a t-shirt
+    - SOMEONE wearing a jacket
+    - SOMEONE wearing a coat
+    - SOMEONE wearing a suit
+    - SOMEONE wearing a sweater
+    - SOMEONE wearing overalls
+    - SOMEONE wearing a work uniform
+    - SOMEONE wearing a hard hat and a shirt
+    - SOMEONE wearing a hard hat and a jacket
+    - SOMEONE wearing a hard hat and overalls
+    with:
+    - SOMEONE wearing a high-visibility safety vest
+    - SOMEONE wearing a reflective vest
+    - SOMEONE wearing an orange safety vest
+    - SOMEONE wearing a yellow safety vest
+    - SOMEONE wearing a high-visibility jacket with reflective stripes
+    - SOMEONE wearing a hard hat and a reflective vest
+
+  # What a user's own phrase must beat.
+  ordinary:
+    ordinary:
+    - SOMEONE
+    - SOMEONE standing
+    - SOMEONE standing in a room
+    - SOMEONE standing outdoors
+    - SOMEONE walking
+    - SOMEONE walking down a street
+    - SOMEONE walking down a corridor
+    - SOMEONE sitting
+    - SOMEONE sitting at a table
+    - SOMEONE bending over
+    - SOMEONE kneeling
+    - SOMEONE reaching for something
+    - SOMEONE talking
+    - SOMEONE looking down
+    - SOMEONE seen from behind
+    - SOMEONE holding something
+    - SOMEONE carrying a bag
+    - SOMEONE shopping
+    - SOMEONE exercising
+    - SOMEONE on a security camera
+    - a group of people
+    - a blurry picture of a person
+    - a face
+    - a room
+    - things on a table
+
+  # Whether people who move erratically are fighting.
+  fight:
+    fight:
+    - people fighting
+    - two men fighting
+    - two women fighting
+    - a man punching another man
+    - a person kicking another person
+    - people wrestling and grappling
+    - a violent assault
+    - a brawl
+    - a security camera picture of a fight
+    - a security camera picture of someone being attacked
+    calm:
+    - people walking
+    - people standing and talking
+    - two men talking
+    - two women talking
+    - a man walking
+    - a person standing
+    - people sitting
+    - people working
+    - people shopping
+    - people greeting each other
+    - a person exercising
+    - a security camera picture of people walking
+    - a security camera picture of people waiting
+    - a security camera picture of a person

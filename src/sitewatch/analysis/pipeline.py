@@ -17,6 +17,8 @@ import numpy as np
 
 from sitewatch.analysis.analyzers import Analyzer, TrackedFrame
 from sitewatch.analysis.analyzers.behaviours import BehaviourAnalyzer
+from sitewatch.analysis.analyzers.fall import FallAnalyzer
+from sitewatch.analysis.analyzers.fight import FightAnalyzer
 from sitewatch.analysis.analyzers.life import LifeAnalyzer
 from sitewatch.analysis.analyzers.motion import MotionAnalyzer
 from sitewatch.analysis.analyzers.objects import ObjectAnalyzer
@@ -34,6 +36,8 @@ from sitewatch.core.scene import Scene, Signal
 from sitewatch.events.engine import RuleEngine
 from sitewatch.events.event import Event
 from sitewatch.events.kinds import kinds_for
+from sitewatch.events.kinds.fall import Fall
+from sitewatch.events.kinds.fight import Fight
 from sitewatch.inference.pool import ModelPool
 from sitewatch.motion.flow import Flow, FlowMeter
 from sitewatch.motion.model import MotionModel
@@ -105,10 +109,22 @@ class CameraPipeline:
                 normal_motion, settings.motion, models.verifier, duration, self._notes.append, motion_kept_in, live
             ),
             TamperAnalyzer(settings.tamper),
+            *self._verified_analyzers(live),
         ]
         self._engine = RuleEngine(source, self.kinds, camera.rules, camera, self._notes.append)
         self._size: Size | None = None
         self._latest = FrameResult(None, Scene(0.0, (1, 1)))
+
+    def _verified_analyzers(self, live: bool) -> list[Analyzer]:
+        """These need the verifier, and give way to a behaviour model that has a class of the same name."""
+        if not (verifier := self.models.verifier):
+            if off := [
+                kind.name for kind in (Fall, Fight) if any(self.kinds[r.kind] is kind for r in self.camera.rules)
+            ]:
+                self._notes.append(f"without the second look, no {' or '.join(off)} is raised")
+            return []
+        analyzers = FallAnalyzer(verifier, self.settings.fall, live), FightAnalyzer(verifier, self.settings.fight, live)
+        return [each for each in analyzers if each.provides.isdisjoint(self.models.behaviours.behaviours)]
 
     @property
     def needed_signals(self) -> frozenset[str]:

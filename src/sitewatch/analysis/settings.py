@@ -62,6 +62,68 @@ class QuestionSettings:
 
 
 @dataclass(frozen=True)
+class FallSettings:
+    """When someone is taken to have gone down, and how the verifier is then asked. Lengths are in their own height."""
+
+    seconds: float = 5.0
+    """They are compared with their tallest box of this many seconds."""
+    min_drop: float = 0.3
+    """The top of their box must sink by this much, and the box must shrink by as much."""
+    lying_ratio: float = 1.3
+    """A new track is proposed too if its box is this many times as wide as it is tall."""
+    lost_seconds: float = 0.9
+    sinking_seconds: float = 1.5
+    min_sinking: float = 0.1
+    """A track that is lost is proposed if, from `sinking_seconds` before that, the flow in it has sunk this far."""
+    min_area: float = 0.06
+    """Something of this size, in heights squared, must then be new on the floor."""
+    min_changed: float = 0.25
+    """This share of a box must differ from before for it to hold something new."""
+    same_place_iou: float = 0.3
+    settling_seconds: float = 1.5
+    """For this long, the place of someone who is lost is sought afresh. Then it stays where it is."""
+    first_wait: float = 0.5
+    longest_wait: float = 4.0
+    unchanged_wait: float = 30.0
+    """Seconds until the verifier is asked: at first, at the longest, and about a place that has not changed."""
+    refusals: int = 2
+    """A place where nobody is tracked is given up after this many answers under the threshold."""
+    margin: float = 0.15
+    """The verifier sees this much round the person, to tell the floor from furniture."""
+    threshold: float = 0.6
+
+
+@dataclass(frozen=True)
+class FightSettings:
+    """When erratic motion is shown to the verifier, and how the two are weighed."""
+
+    path_seconds: float = 1.5
+    path_step: float = 0.25
+    walking_speed: float = 0.3
+    min_straightness: float = 0.9
+    """A track that has gone this straight for `path_seconds`, at `walking_speed` body heights a second, only passes."""
+    min_erratic: float = 0.25
+    max_erratic: float = 2.0
+    """Wilder motion counts for no more than this, so that it cannot outvote the verifier."""
+    least_wait: float = 0.5
+    settled_wait: float = 1.5
+    longest_wait: float = 8.0
+    """Seconds between two moments: while it may be a fight, once it is one, and at most while it seems to be none."""
+    promising: float = 0.4
+    """A moment that scores this share of the threshold is followed up at once."""
+    wilder: float = 1.5
+    """So is motion that is this many times as erratic as at the last moment."""
+    moments: int = 3
+    moments_within: float = 5.0
+    """The score is that of so many moments together, which lie within so many seconds."""
+    looks_weight: float = 1.0
+    motion_weight: float = 1.0
+    bias: float = 10.0
+    """A moment's log odds, from the verifier's and from the logarithm of its motion. These are fitted to real clips."""
+    threshold: float = 0.7
+
+
+@dataclass(frozen=True)
 class LifeSettings:
     """When a track has shown that it is no poster or mannequin."""
 
@@ -108,5 +170,7 @@ class PipelineSettings:
     person: PersonSettings = PersonSettings()
     behaviours: BehaviourSettings = BehaviourSettings()
     questions: QuestionSettings = QuestionSettings()
+    fall: FallSettings = FallSettings()
+    fight: FightSettings = FightSettings()
     motion: MotionSettings = METHODS["default"]
     tamper: TamperSettings = TamperSettings()

@@ -41,6 +41,11 @@ def _top_of(person: np.ndarray, size: Size, share: float, widths: float) -> np.n
     return clip(np.array([x1, y1 - 0.08 * depth, x2, y1 + depth]).round(), size)
 
 
+def with_margin(box: np.ndarray, size: Size, margin: float) -> np.ndarray:
+    """Gives a window on a box and on this share of its longer side all round."""
+    return clip((box + margin * sides(box).max() * np.array([-1, -1, 1, 1])).round(), size)
+
+
 def square_round(box: np.ndarray, size: Size, least: float = 0, margin: float = 0.1) -> np.ndarray:
     """Gives a square window that holds a box and a margin. It is moved, not cut, to lie within the picture."""
     side = np.minimum(max(least, (1 + 2 * margin) * sides(box).max()), size)

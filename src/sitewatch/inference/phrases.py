@@ -12,6 +12,7 @@ import numpy as np
 from sitewatch.core.crops import square_round
 from sitewatch.files.atomic import write_whole
 from sitewatch.inference.questions import Question
+from sitewatch.inference.text_encoder import sentence_vectors
 from sitewatch.inference.verifier import DIMENSIONS, Sentences, shipped_verifier
 from sitewatch.system.machine import state_home
 
@@ -41,8 +42,6 @@ def kept_vectors(phrases: Iterable[str], store_folder: Path | None = None) -> Se
     found = {sentence: _read(sentence, folders) for sentence in spelled_out(phrases)}
     vectors = {sentence: vector for sentence, vector in found.items() if vector}
     if missing := [sentence for sentence in found if sentence not in vectors]:
-        from sitewatch.inference.text_encoder import sentence_vectors
-
         vectors |= zip(missing, (row.astype(_STORED).tobytes() for row in sentence_vectors(missing)), strict=True)
     for sentence, vector in vectors.items():
         if not _read(sentence, folders[:1]):

@@ -2,19 +2,19 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from sitewatch.core.boxes import Size, sides, size_of
 from sitewatch.core.crops import cut, head_of, torso_of
 from sitewatch.inference.behaviours import large_enough
-from sitewatch.inference.verifier import Verifier, shipped_verifier
+from sitewatch.inference.verifier import TEMPERING, Verifier, logistic, shipped_verifier
 
 Window = Callable[[np.ndarray, Size], np.ndarray]
 """From a person's box and the picture's size to the part that the verifier is shown."""
-GEAR: Mapping[str, Window] = {"no-helmet": head_of, "no-vest": torso_of}
-GEAR_THRESHOLD = 0.6
+GEAR: Mapping[str, tuple[Window, float]] = {"no-helmet": (head_of, -2.7), "no-vest": (torso_of, -0.8)}
+"""For each kind, where the gear is worn, and the verifier's leaning at which it is as likely missing as not."""
+GEAR_THRESHOLD = 0.5
 LEAST_SIDE = 64
 """A phrase is asked of anyone whose box is this many pixels one way, since it need not be about a small thing."""
 EDGE = 0.005
@@ -43,8 +43,13 @@ class Answer:
 
 
 def gear_question(kind: str) -> Question:
-    score = partial(shipped_verifier().sentences.score, kind, "without")
-    return Question(GEAR[kind], score, GEAR_THRESHOLD, needs_head=True)
+    sentences = shipped_verifier().sentences
+    window, midpoint = GEAR[kind]
+
+    def score(vector: np.ndarray) -> float:
+        return logistic((sentences.leaning(kind, vector) - midpoint) / TEMPERING)
+
+    return Question(window, score, GEAR_THRESHOLD, needs_head=True)
 
 
 def ask_about(

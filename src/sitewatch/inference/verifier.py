@@ -64,7 +64,15 @@ class Sentences:
 
     def score(self, question: str, answer: str, vector: np.ndarray) -> float:
         """Gives an answer's probability with the model's certainty tempered, so that sure cases can still be ranked."""
-        return 1 / (1 + math.exp(-self.log_odds(question, answer, vector) / TEMPERING))
+        return logistic(self.log_odds(question, answer, vector) / TEMPERING)
+
+    def leaning(self, question: str, vector: np.ndarray) -> float:
+        """Is for two answers, each worded in many ways. Gives the log odds of the first, from each one's mean vector.
+
+        What the wordings do not share, such as a colour or a setting, averages out.
+        """
+        first, second = np.split(self.vectors[question] @ vector, [len(next(iter(self.questions[question].values())))])
+        return self.temperature * float(first.mean() - second.mean())
 
 
 class Verifier:
@@ -103,6 +111,10 @@ class Verifier:
 def shipped_verifier() -> Verifier:
     """There is one in a process, whatever uses it."""
     return Verifier(assets.VERIFIER, assets.SENTENCES)
+
+
+def logistic(log_odds: float) -> float:
+    return 1 / (1 + math.exp(-log_odds))
 
 
 def _at_full_contrast(crop: np.ndarray) -> np.ndarray:
