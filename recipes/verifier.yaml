@@ -211,32 +211,32 @@ questions:
     - a car
     - a blurry picture
 
-  # Whether the top of a person's box shows their head.
+  # This and the next two compare each answer's mean vector. First, whether the top of a person's box shows their head.
   head:
     visible:
-    - a face
-    - the head of a person
-    - the head and shoulders of a person
+    - a person's head
+    - a person's face
+    - a person's hair
     - the back of a person's head
-    - a person in profile
-    - a person wearing a hard hat
-    - a person wearing a hat
-    - a person wearing a face mask
-    - a person looking down
-    - a blurry picture of a person
-    - a group of people
+    - a person's head in profile
+    - a person's head in a hard hat
+    - a person's head in a hat
+    - a person's head and shoulders
+    - a portrait of a person
+    - a blurry picture of a face
     hidden:
-    - a shirt
-    - a sleeve
-    - a piece of fabric
-    - an arm
-    - hands
-    - trousers
-    - legs
-    - shoes
-    - a chair
-    - a wall
+    - a person's chest
+    - a person's torso
+    - a person's waist
+    - a person's arm
+    - a person's hands
+    - a person's legs
+    - a person's feet
+    - a person seen from the neck down
+    - a close-up of a person's clothes
+    - a blurry picture of legs
 
+  # Both answers name workers, so that the setting does not decide.
   no-helmet:
     without:
     - SOMEONE with a bare head
@@ -250,6 +250,15 @@ questions:
     - SOMEONE wearing a headscarf
     - SOMEONE wearing a sun hat
     - the back of a head with hair
+    - a construction worker with a bare head
+    - a construction worker with short hair
+    - a construction worker wearing a baseball cap
+    - a builder with a bare head
+    - a builder with short hair
+    - a builder wearing a baseball cap
+    - a factory worker with a bare head
+    - a factory worker with short hair
+    - a factory worker wearing a baseball cap
     with:
     - SOMEONE wearing a hard hat
     - SOMEONE wearing a safety helmet
@@ -258,6 +267,9 @@ questions:
     - SOMEONE wearing a red hard hat
     - SOMEONE wearing a blue hard hat
     - SOMEONE wearing an orange hard hat
+    - a construction worker wearing a hard hat
+    - a builder wearing a hard hat
+    - a factory worker wearing a hard hat
 
   no-vest:
     without:

@@ -23,13 +23,15 @@ class ScriptedVerifier:
     def __init__(self, script):
         self.script = script
         self.turns = Counter()
+        self.sentences = self
 
     def embed(self, crop):
         self.turns[person := int(crop[-1, crop.shape[1] // 2, 0])] += 1
         return np.array([self.script(person, self.turns[person])], float)
 
-    def ask(self, question, vector):
-        return {"hidden": float(np.isnan(vector[0]))}
+    def leaning(self, question, vector):
+        """A script hides the head by giving no number."""
+        return -1 if np.isnan(vector[0]) else 1
 
 
 def watch(people, seconds, script, top=20, renumbered_at=np.inf, **settings):

@@ -47,7 +47,7 @@ def test_kneeling_is_no_fall(cli, data, tmp_path):
     assert events_in(watched(cli, tmp_path, data / "everyday/home-05.mp4", {"kind": "fall", "seconds": 0.5})) == []
 
 
-@pytest.mark.parametrize(("pattern", "kinds"), [("FIGHTCLIP", ["fight"]), ("CALMCLIP", [])])
+@pytest.mark.parametrize(("pattern", "kinds"), [("fight/source02-*.mp4", ["fight"]), ("calm/source00-nofi062.mp4", [])])
 def test_a_fight_is_one_event_and_people_going_about_their_business_are_none(cli, data, tmp_path, pattern, kinds):
     with av.open(next(data.glob(f"fights/train/{pattern}"))) as video:
         rate = video.streams.video[0].average_rate

@@ -102,9 +102,11 @@ class FightSettings:
     walking_speed: float = 0.3
     min_straightness: float = 0.9
     """A track that has gone this straight for `path_seconds`, at `walking_speed` body heights a second, only passes."""
-    min_erratic: float = 0.25
+    min_erratic: float = 0.2
     max_erratic: float = 2.0
     """Wilder motion counts for no more than this, so that it cannot outvote the verifier."""
+    least_window: float = 0.45
+    """The verifier sees at least this share of the picture's shorter side, as a box in a brawl may hold one limb."""
     least_wait: float = 0.5
     settled_wait: float = 1.5
     longest_wait: float = 8.0
@@ -116,11 +118,11 @@ class FightSettings:
     moments: int = 3
     moments_within: float = 5.0
     """The score is that of so many moments together, which lie within so many seconds."""
-    looks_weight: float = 1.0
-    motion_weight: float = 1.0
-    bias: float = 10.0
-    """A moment's log odds, from the verifier's and from the logarithm of its motion. These are fitted to real clips."""
-    threshold: float = 0.7
+    looks_weight: float = 0.68
+    motion_weight: float = 0.96
+    bias: float = 0.6
+    """A moment's log odds, from the verifier's and the logarithm of its motion. They come from logistic regression."""
+    threshold: float = 0.75
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from sitewatch.inference.text_encoder import sentence_vectors
 from sitewatch.inference.verifier import DIMENSIONS, Sentences, shipped_verifier
 from sitewatch.system.machine import state_home
 
-THRESHOLD = 0.7
+THRESHOLD = 0.6
 SUBJECTS = "a person", "a man", "a woman"
 """SigLIP prefers the more exact subject, so a phrase about anyone is asked with each, as the shipped sentences are."""
 SAME_MEANING = 0.93

@@ -12,7 +12,7 @@ from sitewatch.inference.verifier import TEMPERING, Verifier, logistic, shipped_
 
 Window = Callable[[np.ndarray, Size], np.ndarray]
 """From a person's box and the picture's size to the part that the verifier is shown."""
-GEAR: Mapping[str, tuple[Window, float]] = {"no-helmet": (head_of, -2.7), "no-vest": (torso_of, -0.8)}
+GEAR: Mapping[str, tuple[Window, float]] = {"no-helmet": (head_of, -3.0), "no-vest": (torso_of, -0.8)}
 """For each kind, where the gear is worn, and the verifier's leaning at which it is as likely missing as not."""
 GEAR_THRESHOLD = 0.5
 LEAST_SIDE = 64
@@ -65,7 +65,7 @@ def ask_about(
         return vectors[window]
 
     def shows_a_head() -> bool:
-        return verifier.ask("head", vector_of(head_of))["hidden"] < 0.5
+        return verifier.sentences.leaning("head", vector_of(head_of)) > 0
 
     return {
         name: Answer(question.score(vector_of(question.window)), vector_of(question.window))

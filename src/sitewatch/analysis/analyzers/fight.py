@@ -88,12 +88,12 @@ class FightAnalyzer(Analyzer):
     def _ask(self, group: np.ndarray, erratic: float, tracked: TrackedFrame) -> None:
         settings = self._settings
         frame = tracked.frame
-        crop = cut(frame.image, square_round(group, frame.size))
+        crop = cut(frame.image, square_round(group, frame.size, least=settings.least_window * min(frame.size)))
         self._asked_at = frame.time
 
         def judge() -> _Moment:
             vector = self._verifier.embed(crop)
-            looks = self._verifier.sentences.leaning("fight", vector)
+            looks = self._verifier.sentences.log_odds("fight", "fight", vector)
             motion = math.log(min(erratic, settings.max_erratic))
             log_odds = settings.looks_weight * looks + settings.motion_weight * motion + settings.bias
             return _Moment(frame.time, as_box(group), erratic, vector, log_odds)
@@ -128,5 +128,5 @@ def _is_watched(box: Box, tracked: TrackedFrame) -> bool:
 
 def _group_of(person: np.ndarray, people: np.ndarray) -> np.ndarray:
     """Gives the box round someone and all who touch them, but for those who are much nearer to the camera."""
-    touching = (intersection(person[None], people)[0] > 0) & (sides(people)[:, 1] < 2 * sides(person)[1])
+    touching = (intersection(person[None], people)[0] > 0) & (sides(people)[:, 1] < 3 * sides(person)[1])
     return np.concatenate([people[touching, :2].min(0), people[touching, 2:].max(0)])
