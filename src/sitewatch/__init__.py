@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 from sitewatch.core.errors import InputError, SettingsError, SitewatchError
 
 if TYPE_CHECKING:
-    from sitewatch.api import calibrate, detect_image, watch
+    from sitewatch.api import calibrate, detect_image, search, watch
 
-__all__ = ["InputError", "SettingsError", "SitewatchError", "calibrate", "detect_image", "watch"]
+__all__ = ["InputError", "SettingsError", "SitewatchError", "calibrate", "detect_image", "search", "watch"]
 
 
 def __getattr__(name: str) -> Any:

@@ -19,7 +19,10 @@ from sitewatch.events.event import Event
 from sitewatch.files.images import read_image
 from sitewatch.inference.pool import ModelChoice, ModelPool
 from sitewatch.inference.stills import Still, examine
+from sitewatch.retrieval.ranking import direction_of
 from sitewatch.runs.batch import WatchOptions, jobs_for, opened
+from sitewatch.runs.reading import run_folders
+from sitewatch.runs.searching import Match, best_matches, indexes_of
 from sitewatch.runs.splitting import on_the_clock_of, part_at
 from sitewatch.video.source import find_sources
 
@@ -107,6 +110,13 @@ def calibrate(*videos: PathLike, out: PathLike, seconds: float | None = None) ->
     for source in sources:
         calibration.add(source, CameraConfig(id=source.name))
     calibration.model().write(Path(out))
+
+
+def search(words: str, *results: PathLike, top: int = 1000) -> list[Match]:
+    """Gives the people in the results of `sitewatch watch` who fit a description best, the best first."""
+    folders = run_folders([Path(each) for each in results])
+    direction = direction_of(words)
+    return best_matches(indexes_of(folders), direction, top)
 
 
 def _live_results(results: Iterable[FrameResult]) -> Iterator[Result]:

@@ -20,6 +20,7 @@ from sitewatch.events.event import Event
 from sitewatch.files.images import read_size
 from sitewatch.runs.pictures import VIDEO_FILE, clip_span, picture_name, plain_name
 from sitewatch.runs.reading import StoredRun
+from sitewatch.runs.tables import TRACKS_FILE
 from sitewatch.store import cameras, events
 from sitewatch.store.database import Store
 from sitewatch.store.evidence_files import EvidenceFiles
@@ -112,7 +113,7 @@ class Import:
     def _tracks(self) -> tuple[np.ndarray, np.ndarray, MotRows]:
         frames = self._run.motion
         times = np.array([time for time, _ in frames.values()])
-        return np.array(list(frames)), times, read_mot(self._run.folder / "tracks.txt")
+        return np.array(list(frames)), times, read_mot(self._run.folder / TRACKS_FILE)
 
     def _people(self, time: float, source: Size, shown: Size) -> People:
         indices, times, rows = self._tracks

@@ -18,6 +18,7 @@ from sitewatch.files.tables import EXCEL_UTF8, csv_line
 from sitewatch.tracking.smoother import FixedLagSmoother
 
 SCENES_FILE = "scenes.jsonl"
+TRACKS_FILE = "tracks.txt"
 VECTORS_FILE = "vectors.jsonl"
 SCENE = TypeAdapter(Scene)
 _BOX = ("x1", "y1", "x2", "y2")
@@ -39,7 +40,7 @@ class TableWriter:
         self._event_table = opened("events.csv", EXCEL_UTF8 + csv_line(_EVENT_COLUMNS))
         self._vectors = opened(VECTORS_FILE)
         self._scenes = opened(SCENES_FILE)
-        self._tracks = opened("tracks.txt")
+        self._tracks = opened(TRACKS_FILE)
         self._motion = opened("motion.csv", "frame,time,score,threshold\n")
         self._regions = opened("regions.csv", csv_line(["frame", "time", "scope", *_BOX]))
         self._scores = opened("scores.csv", csv_line(["frame", "time", "track_id", *_BOX, "judged", *behaviours]))

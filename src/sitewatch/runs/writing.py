@@ -7,6 +7,7 @@ from pathlib import Path
 from sitewatch.analysis.pipeline import CameraPipeline
 from sitewatch.analysis.result import FrameResult
 from sitewatch.core.progress import Progress, Report, unreported
+from sitewatch.runs.people import PeopleWriter
 from sitewatch.runs.pictures import PictureWriter
 from sitewatch.runs.preroll import LONGEST_CLIP
 from sitewatch.runs.report import write_report
@@ -34,6 +35,7 @@ class RunWriter:
         self._files.callback(self.summary.write, self.folder)
         behaviours = self._pipeline.models.behaviours.behaviours
         self._tables = self._files.enter_context(closing(TableWriter(self.folder, behaviours)))
+        self._people = self._files.enter_context(closing(PeopleWriter(self.folder)))
         pictures = PictureWriter(self.folder, camera, self._render, self.part.reader.live)
         self._pictures = self._files.enter_context(closing(pictures))
         if any(self._pipeline.kinds[rule.kind].counted_by_hour for rule in camera.rules):
@@ -42,6 +44,7 @@ class RunWriter:
     def add(self, result: FrameResult) -> None:
         self.summary.add_frame(result)
         self._tables.add_frame(result)
+        self._people.add(result)
         self._add_events(result)
 
     def follow(self, result: FrameResult) -> bool:
