@@ -38,7 +38,7 @@ LEAST_ROLE = {
         GET /api/cameras/1/recording/spans; GET /api/kinds; GET /api/counts; GET /api/corrections; GET /api/log;
         GET /api/suggestions; GET /api/problems; GET /api/status""",
     "reviewer": """PATCH /api/events; PATCH /api/events/1; POST /api/cameras/1/recording/holds; PUT /api/pauses;
-        DELETE /api/pauses""",
+        DELETE /api/pauses; GET /search; GET /api/search; GET /api/people/1/picture""",
 }
 """Every route that is not listed here must be for admins alone."""
 

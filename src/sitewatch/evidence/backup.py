@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from sqlalchemy import func, insert, select, text, update
+from sqlalchemy import delete, func, insert, select, text, update
 from sqlalchemy.orm import Session
 
 from sitewatch.core.errors import InputError, SettingsError
@@ -15,7 +15,7 @@ from sitewatch.evidence.manifest import verify_zip, write_zip
 from sitewatch.files.atomic import replacing
 from sitewatch.store.database import DATABASE_FILE, Store
 from sitewatch.store.evidence_files import EvidenceFiles
-from sitewatch.store.schema import StoredEvent, Table
+from sitewatch.store.schema import IndexedPerson, StoredEvent, Table
 from sitewatch.store.segments import VIDEO_FOLDER
 
 _FOLDERS = ("certificates", "evidence", "motion", "sentences", "spool", VIDEO_FOLDER, "views")
@@ -94,9 +94,10 @@ def _unlist_missing_files(store: Store) -> None:
     with store.session() as session:
         for event in session.scalars(select(StoredEvent).where(StoredEvent.bytes > 0)).all():
             evidence = EvidenceFiles(store, event)
-            lost: dict[str, None] = {}
+            lost: dict[str, int | None] = {}
             if not (evidence.picture.exists() and evidence.plain.exists()):
-                lost["shot"] = None
+                lost |= {"shot": None, "indexed_shot": 0}
+                session.execute(delete(IndexedPerson).filter_by(event_id=event.id))
             if not event.segmented and not (evidence.clip.exists() and evidence.index.exists()):
                 lost |= {"clip_start": None, "clip_end": None}
             if lost:

@@ -4,7 +4,7 @@ import json
 import math
 import time
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -131,6 +131,13 @@ def clip_of(store: Store, event: StoredEvent, until: datetime | None = None) -> 
     return StoredClip(files) if files.clip.is_file() and files.index.is_file() else None
 
 
+def frames_of(packets: Iterable[Packet], masks: Sequence[Polygon]) -> Iterator[Frame]:
+    """Decodes stored video, and gives it upright and masked."""
+    for index, (picture, shown_at, video_format) in enumerate(decoded(packets)):
+        frame = Frame(index, shown_at, (picture.width, picture.height), partial(picture.to_ndarray, format="rgb24"))
+        yield masked(oriented(frame, video_format.rotate, video_format.aspect), masks)
+
+
 def clear_cache(store: Store, unused_for: float = CACHE_SECONDS) -> None:
     """A file beside each clip is touched at each use, since the clip's own time is part of its ETag."""
     for path in _cache(store).glob("*"):
@@ -162,10 +169,9 @@ def _transcode(whole: Iterator[Packet], packets: Sequence[Packet], masks: Sequen
     size = oriented_size(largest.size, largest.rotate, largest.aspect)
     count = 0
     with closing(VideoWriter(path, size)) as writer:
-        for count, (picture, shown_at, video_format) in enumerate(decoded(whole), 1):
-            frame = Frame(count, shown_at, (picture.width, picture.height), partial(picture.to_ndarray, format="rgb24"))
-            frame = masked(oriented(frame, video_format.rotate, video_format.aspect), masks)
-            writer.write(frame.image, shown_at - packets[0].time)
+        for frame in frames_of(whole, masks):
+            writer.write(frame.image, frame.time - packets[0].time)
+            count += 1
     if not count:
         raise InputError("the stored video of that time cannot be decoded")
 

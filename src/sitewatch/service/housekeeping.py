@@ -9,7 +9,7 @@ from datetime import timedelta
 from sitewatch.config.site_file import Retention
 from sitewatch.events.service_kinds import DISK
 from sitewatch.evidence import clips, journal
-from sitewatch.store import cameras, events, retention
+from sitewatch.store import cameras, events, people, retention
 from sitewatch.store.database import Store
 from sitewatch.store.evidence_files import require_room
 from sitewatch.store.schema import now
@@ -68,10 +68,12 @@ class Housekeeping:
         expired = retention.forget_old_events(store, age, policy.only_cameras)
         if retention.room_wanted(store) > 0:  # Clips can be made again, so they go before any evidence.
             clips.clear_cache(store, 0)
+        rolling = {camera: min(hours, age) for camera, hours in policy.rolling.items()}
         with HOLDING:
             video = self._survey()
-            video.remove_unneeded({camera: min(hours, age) for camera, hours in policy.rolling.items()})
+            video.remove_unneeded(rolling)
             trimmed = retention.trim_evidence(store, 1e9 * limits.gigabytes, video, policy.only_cameras)
+        people.forget_unrecorded(store, video.remaining(), rolling)
         clips.clear_cache(store, 0 if expired.counts or trimmed.counts else clips.CACHE_SECONDS)
         self._undeletable = expired.problem or trimmed.problem
         self.evidence_bytes = retention.evidence_bytes(store) + video.bytes

@@ -31,6 +31,7 @@ from sitewatch.inference.server import ServerAddress
 from sitewatch.service.database_writer import DatabaseWriter
 from sitewatch.service.handle import Launch, ProcessHandle
 from sitewatch.service.housekeeping import Housekeeping, Policy
+from sitewatch.service.indexer import Indexer
 from sitewatch.service.messages import Alert, Status, WorkerConfig
 from sitewatch.service.metrics import Metrics
 from sitewatch.service.notify.delivery import Delivery, Surroundings
@@ -38,6 +39,7 @@ from sitewatch.service.notify.presence import CameraState
 from sitewatch.service.recorder import UNSTORED_SECONDS
 from sitewatch.service.shared_models import SharedModels
 from sitewatch.service.supervisor import Supervisor
+from sitewatch.service.text_encoder_loader import TextEncoderLoader
 from sitewatch.store import cameras, events, log, outbox, pauses, receivers
 from sitewatch.store.database import Store
 from sitewatch.store.pauses import PauseKind
@@ -70,6 +72,8 @@ class Service:
         self.editing = threading.RLock()
         """Is held from when a change of settings is checked until it is in force."""
         self.shared_models: SharedModels | None = None
+        self.indexer = Indexer(store, lambda: self.supervisors.values())
+        self.text_encoder = TextEncoderLoader()
         self._backend = backend
         self._cluster = cluster
         self._model_server = ServerAddress()
@@ -107,6 +111,7 @@ class Service:
                         delivery.start()
                     self._update_cameras(after_restart=True)
                     threading.Thread(target=self._do_chores, daemon=True).start()
+                    self.indexer.start()
                     yield self
                 finally:
                     self._stop()
@@ -348,6 +353,7 @@ class Service:
 
     def _stop(self) -> None:
         self._stopping.set()
+        self.indexer.stop()
         with self.editing:
             watched = [supervisor.id for supervisor in self.supervisors.values() if supervisor.running]
             self._database_writer.submit(partial(cameras.mark_watched, self.store, watched))

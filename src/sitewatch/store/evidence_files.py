@@ -9,12 +9,12 @@ from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
-from sqlalchemy import update
+from sqlalchemy import delete, update
 
 from sitewatch.core.footage import ClipIndex, Snapshot
 from sitewatch.files.atomic import replacing, write_whole
 from sitewatch.store.database import Store
-from sitewatch.store.schema import StoredEvent
+from sitewatch.store.schema import IndexedPerson, StoredEvent
 
 RESERVE_BYTES = 200_000_000
 """Evidence never takes the last of the disk, so that events and verdicts can still be recorded."""
@@ -54,9 +54,11 @@ class EvidenceFiles:
     def remove(self) -> bool:
         """Removes the evidence, unless the event has been put on hold meanwhile."""
         unheld = update(StoredEvent).where(StoredEvent.id == self._event.id, ~StoredEvent.held)
+        forgetting = unheld.values(shot=None, indexed_shot=0, clip_start=None, clip_end=None)
         with self._store.session() as session:
-            if not session.connection().execute(unheld.values(shot=None, clip_start=None, clip_end=None)).rowcount:
+            if not session.connection().execute(forgetting).rowcount:
                 return False
+            session.execute(delete(IndexedPerson).filter_by(event_id=self._event.id))
         with suppress(FileNotFoundError):
             shutil.rmtree(self.folder)
         self._record([])

@@ -24,6 +24,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 _FRESH_IDS = {"sqlite_autoincrement": True}
 """A link or a log entry must never come to mean another row."""
+_UNINDEXED = text("shot > indexed_shot")
 
 now = partial(datetime.now, UTC)
 
@@ -84,6 +85,7 @@ class StoredEvent(Table):
             "ix_events_gaps", "start", sqlite_where=text("kind = 'camera'"), postgresql_where=text("kind = 'camera'")
         ),
         Index("ix_events_noted", "id", sqlite_where=text("note != ''"), postgresql_where=text("note != ''")),
+        Index("ix_events_unindexed", "id", sqlite_where=_UNINDEXED, postgresql_where=_UNINDEXED),
         _FRESH_IDS,
     )
 
@@ -118,6 +120,8 @@ class StoredEvent(Table):
 
     shot: Mapped[int | None]
     """Counts the pictures taken, of which the latest is kept."""
+    indexed_shot: Mapped[int] = mapped_column(default=0)
+    """The picture whose people are in the index."""
     peak: Mapped[datetime | None]
     box: Mapped[list[Any] | None]
     size: Mapped[list[Any] | None]
@@ -136,6 +140,36 @@ class StoredEvent(Table):
     note: Mapped[str] = mapped_column(default="")
     note_by: Mapped[str | None]
     held: Mapped[bool] = mapped_column(default=False)
+
+
+class IndexedPerson(Table):
+    """One view of someone, in an event's picture or in a rolling recording."""
+
+    __tablename__ = "people"
+    __table_args__ = (Index("ix_people_segments", "camera", "segment"), _FRESH_IDS)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    camera: Mapped[str]
+    time: Mapped[datetime]
+    track_id: Mapped[int]
+    box: Mapped[list[Any]]
+    """In fractions of the picture."""
+    event_id: Mapped[int | None] = mapped_column(ForeignKey("events.id", ondelete="CASCADE"), index=True)
+    segment: Mapped[int | None] = mapped_column(BigInteger)
+    """For someone in a recording, the start of their segment."""
+    vector: Mapped[bytes]
+    """As `retrieval.ranking.PACKED`."""
+
+
+class PersonPicture(Table):
+    """The small picture of a view. It is apart, so that the vectors can be read quickly."""
+
+    __tablename__ = "people_pictures"
+
+    person_id: Mapped[int] = mapped_column(
+        ForeignKey("people.id", ondelete="CASCADE"), primary_key=True, autoincrement=False
+    )
+    jpeg: Mapped[bytes]
 
 
 class StoredVerdict(Table):
@@ -197,6 +231,8 @@ class StoredCamera(Table):
     """A hash of its source without secrets, by which it is known again under another name."""
     settings: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
     """Those of a camera that was added on the page, as in a site file. They are emptied when it is removed."""
+    indexed_segment: Mapped[int | None] = mapped_column(BigInteger)
+    """The start of the latest segment whose people are in the index."""
 
 
 class StoredReceiver(Table):

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 from pathlib import Path
 
 from sitewatch.core.footage import PeopleAt
@@ -102,6 +103,13 @@ def between(store: Store, camera: str, since: datetime, until: datetime) -> list
     first, last = (f"{moment.astimezone(UTC):{_HOUR}}" for moment in (since - timedelta(hours=1), until))
     segments = _listed(hour for hour in folder_of(store, camera).glob("*") if first <= hour.name <= last)
     return segments[covering([each.start for each in segments], milliseconds(since), milliseconds(until))]
+
+
+def after(store: Store, camera: str, start: int, count: int) -> list[Segment]:
+    """Gives the first few segments that begin later than `start`."""
+    first = f"{datetime.fromtimestamp(max(start, 0) / 1000, UTC):{_HOUR}}"
+    hours = sorted(hour for hour in folder_of(store, camera).glob("*") if hour.name >= first)
+    return list(islice((each for hour in hours for each in _listed([hour]) if each.start > start), count))
 
 
 def covering(starts: Sequence[int], since: int, until: int) -> slice:

@@ -49,6 +49,13 @@ class VideoSurvey:
     def bytes(self) -> int:
         return sum(self._sizes.values())
 
+    def remaining(self) -> dict[str, list[int]]:
+        """Gives the starts of each camera's segments that have not been deleted."""
+        return {
+            camera: [segment.start for segment in video.segments if segment in self._sizes]
+            for camera, video in self._cameras.items()
+        }
+
     def count_users(self, unstored: Iterable[tuple[str, datetime]]) -> None:
         """Notes what the stored events need. `unstored` has the camera and start of clips that may not be on record."""
         for camera, since in unstored:

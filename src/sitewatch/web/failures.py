@@ -7,6 +7,8 @@ from starlette.exceptions import HTTPException
 
 from sitewatch.core.errors import SitewatchError, StoreError
 from sitewatch.core.settings import described
+from sitewatch.inference.text_encoder_files import TextEncoderMissing
+from sitewatch.service.text_encoder_loader import StillLoading
 from sitewatch.web.context import Visitor
 from sitewatch.web.rendering import render
 
@@ -14,7 +16,14 @@ EXPLAINED = (HTTPException, RequestValidationError, SitewatchError, OSError)
 
 
 def explain(request: Request, error: Exception) -> Response:
-    status = 503 if isinstance(error, StoreError | OSError) else 422
+    status, cause = status_and_cause(error)
+    if "text/html" in request.headers.get("accept", "") and hasattr(request.state, "account"):
+        return render(Visitor(request), "failure", status, cause=cause)
+    return JSONResponse({"detail": cause}, status, {"Retry-After": "3"} if isinstance(error, StillLoading) else None)
+
+
+def status_and_cause(error: Exception) -> tuple[int, str]:
+    status = 503 if isinstance(error, StoreError | OSError | StillLoading | TextEncoderMissing) else 422
     cause = str(error)
     if isinstance(error, HTTPException):
         status = error.status_code
@@ -23,7 +32,4 @@ def explain(request: Request, error: Exception) -> Response:
         cause = described([{**fault, "loc": fault["loc"][1:]} for fault in error.errors()])
     elif isinstance(error, OSError):
         cause = str(error.strerror)
-    cause = cause.encode(errors="replace").decode()  # It may quote the request, which need not be valid text.
-    if "text/html" in request.headers.get("accept", "") and hasattr(request.state, "account"):
-        return render(Visitor(request), "failure", status, cause=cause)
-    return JSONResponse({"detail": cause}, status)
+    return status, cause.encode(errors="replace").decode()  # It may quote the request, which need not be valid text.

@@ -12,6 +12,11 @@ from sitewatch.store.schema import StoredEvent
 from sitewatch.web.context import Text, Time, Visitor
 
 
+def without_blanks(query: dict[str, Any]) -> dict[str, Any]:
+    """A form sends its empty fields too."""
+    return {name: value for name, value in query.items() if value != ""}
+
+
 class _Selection(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
@@ -36,7 +41,7 @@ class _Selection(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _blank_means_any(cls, values: dict[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in values.items() if value != ""}
+        return without_blanks(values)
 
     def filter(self, visit: Visitor) -> search.Filter:
         values = self.model_dump(exclude={"after", "limit", "of_site"})

@@ -1,17 +1,23 @@
 """What is drawn on a camera, and the rules that go with it."""
 
 import json
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, HTTPException, Path
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationInfo, field_validator
 
 from sitewatch.config.camera import SHAPE_GROUPS, WHOLE_PICTURE, WrittenRules, kinds_placed_by
+from sitewatch.core.errors import SettingsError
 from sitewatch.core.settings import validated
 from sitewatch.core.shapes import Points, Polygon, Segment
 from sitewatch.events.kind import Kinds
 from sitewatch.events.kinds import parse_rule
+from sitewatch.events.kinds.phrase import PhraseRule
+from sitewatch.events.rule import Rule
 from sitewatch.files.atomic import free_name
+from sitewatch.inference.phrases import spelled_out
+from sitewatch.inference.text_encoder_files import TextEncoderMissing
 from sitewatch.service.supervisor import Supervisor
 from sitewatch.store import cameras, log
 from sitewatch.store.schema import Drawing
@@ -74,6 +80,7 @@ def draw(visit: Admin, supervisor: TheCamera, drawing: NewDrawing) -> SavedDrawi
 
     A mask replaces nothing, since that would lift one. If its name is taken, it gets a number.
     """
+    _await_text_encoder(visit, supervisor, drawing)
     with visit.service.editing:
         earlier = cameras.drawings(visit.store, supervisor.id)
         if drawing.kind == "mask":
@@ -88,6 +95,7 @@ def draw(visit: Admin, supervisor: TheCamera, drawing: NewDrawing) -> SavedDrawi
 @router.put("/{camera_id}/drawings/{drawing_id}")
 def redraw(visit: Admin, supervisor: TheCamera, drawing_id: DrawingId, drawing: NewDrawing) -> SavedDrawing:
     """Change a drawing's name, points or rules."""
+    _await_text_encoder(visit, supervisor, drawing)
     with visit.service.editing:
         others = {each.id: each for each in cameras.drawings(visit.store, supervisor.id)}
         if not (before := others.pop(drawing_id, None)) or before.kind != drawing.kind:
@@ -109,10 +117,23 @@ def erase(visit: Admin, supervisor: TheCamera, drawing_id: DrawingId) -> None:
         _apply(visit, supervisor, erased, None)
 
 
+def _await_text_encoder(visit: Visitor, supervisor: Supervisor, drawing: NewDrawing) -> None:
+    """New words may need a download, which must hold up neither this request nor other changes of settings."""
+    phrases = (rule for rule in _rules_of(visit, drawing) if isinstance(rule, PhraseRule))
+    sentences = spelled_out(each for rule in phrases for each in (rule.text, *rule.unlike))
+    if not supervisor.config.camera.sentence_vectors.keys() >= set(sentences):
+        with suppress(TextEncoderMissing, SettingsError):  # The store may have kept these words for another camera.
+            visit.service.text_encoder.require()
+
+
+def _rules_of(visit: Visitor, drawing: NewDrawing) -> tuple[Rule, ...]:
+    return validated(_Rules, {"rules": drawing.rules}, drawing.name, {"kinds": visit.service.site.kinds}).rules
+
+
 def _checked(visit: Visitor, supervisor: Supervisor, drawing: NewDrawing, others: list[Drawing]) -> Drawing:
     """Gives it as a row, if the camera can run with it."""
     site = visit.service.site
-    rules = validated(_Rules, {"rules": drawing.rules}, drawing.name, {"kinds": site.kinds}).rules
+    rules = _rules_of(visit, drawing)
     for rule in rules:
         if rule.kind not in kinds_placed_by(drawing.kind, site.kinds) or rule.zone or getattr(rule, "line", None):
             raise HTTPException(422, f"a {drawing.kind} cannot have this rule of kind '{rule.kind}'")

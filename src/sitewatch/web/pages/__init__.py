@@ -1,5 +1,5 @@
 """The review page's screens."""
 
-from sitewatch.web.pages import cameras, events, figures, settings
+from sitewatch.web.pages import cameras, events, figures, search, settings
 
-ROUTERS = [events.router, cameras.router, figures.router, settings.router]
+ROUTERS = [events.router, search.router, cameras.router, figures.router, settings.router]

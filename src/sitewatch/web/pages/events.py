@@ -7,6 +7,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
 
 from sitewatch.events import service_kinds
+from sitewatch.evidence.indexing import subjects_of
 from sitewatch.store import accounts, cameras, events, incidents, log, search
 from sitewatch.store.schema import StoredEvent, now
 from sitewatch.web.api.events import LIST
@@ -75,6 +76,7 @@ def event_page(visit: Visit, event: TheEvent, selection: PageSelection) -> Respo
         incident=incidents.around(visit.store, event),
         remaining=search.count(visit.store, replace(wanted, verdict="unreviewed")) if in_queue else None,
         history=log.latest(visit.store, 20, wanted=log.Filter(event_id=event.id)),
+        shows_people=bool(event.shot and subjects_of(event)),
         disagreement=_disagreement(visit, event),
         recorded=next((each for each in visit.supervisors if each.config.camera.id == event.camera), None),
     )

@@ -16,6 +16,7 @@ from sitewatch.web.rendering import render
 ACTIONS = (
     *(
         "view",
+        "search",
         "verdict",
         "note",
         "hold",

@@ -23,7 +23,7 @@ export async function send(path, { method = "GET", body, seconds = SAVE_SECONDS 
   const reply = await fetch(path, { ...options, signal: AbortSignal.timeout(1000 * seconds) }).catch(() => null);
   if (reply?.ok) return reply;
   const cause = reply ? await causeOf(reply) : "the service does not answer";
-  throw Object.assign(new Error(cause), { status: reply?.status, handled: true });
+  throw Object.assign(new Error(cause), { status: reply?.status, retryAfter: Number(reply?.headers.get("Retry-After")), handled: true });
 }
 
 // As `send`, and shows any failure. `reworded` may put its cause in the words of a form.

@@ -2,6 +2,7 @@
 import { complain, find, findAll, request } from "./api.js";
 import * as corners from "./corners.js";
 import { inWordsOf, whileDisabled } from "./forms.js";
+import { previewPhrase } from "./phrases.js";
 
 const CORNERS = { picture: [0, 0], line: [2, 2], zone: [3, 100], ignore: [3, 100], mask: [3, 100] }; // Fewest and most.
 const [form, list, rules] = ["#drawing", "#shapes", "#rules"].map((each) => find(each));
@@ -16,8 +17,9 @@ function addRule(rule) {
   const template = find(`template[data-kind="${CSS.escape(rule.kind)}"]`);
   if (!template) return;
   const group = Object.assign(template.content.firstElementChild.cloneNode(true), { rule });
-  for (const field of findAll("[data-parameter]", group)) field.value = rule[field.dataset.parameter] ?? field.value;
-  find("button", group).onclick = () => group.remove();
+  for (const field of findAll("[data-parameter]", group)) field.value = [rule[field.dataset.parameter] ?? field.value].flat().join(", ");
+  find(".quiet", group).onclick = () => group.remove();
+  if (rule.kind === "phrase") previewPhrase(group, () => ruleIn(group));
   rules.append(group);
 }
 
@@ -71,7 +73,7 @@ form.onsubmit = async (submission) => {
   if (corners.points.length < CORNERS[kind][0]) return complain(`Not saved: click at least ${CORNERS[kind][0]} points on the picture.`);
   if (rows.some((each) => each !== shape && each.kind === kind && each.name === name)) return complain(`Not saved: another is called ${name}.`);
   const drawing = { kind, name, points: corners.points, rules: [...rules.children].map(ruleIn) };
-  const options = { reworded: inWordsOf(form, fieldAt) };
+  const options = { reworded: inWordsOf(form, fieldAt), seconds: 90 }; // New words take a while to encode.
   await whileDisabled(fields.save, () => request(id ? `${api}/${id}` : api, id ? "PUT" : "POST", drawing, options));
   location.reload();
 };
