@@ -4,6 +4,7 @@ import base64
 import getpass
 import json
 import os
+import queue
 import re
 import secrets
 import shutil
@@ -298,6 +299,25 @@ class Service:
 
     def metric(self, name):
         return self.metrics()(name)
+
+
+class Waiting:
+    """Stands in for a worker, and says what a test puts in its script."""
+
+    pid = node = None
+
+    def __init__(self, config):
+        self.script = queue.SimpleQueue()
+
+    def send(self, command):
+        if command == "stop":
+            self.script.put(None)
+
+    def statuses(self):
+        return iter(self.script.get, None)
+
+    def end(self):
+        return "it was stopped"
 
 
 class Cluster:

@@ -23,8 +23,9 @@ from sqlalchemy import MetaData, text
 
 import sitewatch
 from sitewatch.evaluation.replay import replay
+from sitewatch.evidence.indexing import people_in_picture, subjects_of
 from sitewatch.runs.reading import StoredRun
-from sitewatch.store import events
+from sitewatch.store import events, people
 from sitewatch.store.database import Store
 from sitewatch.store.evidence_files import EvidenceFiles
 from sitewatch.store.migrations import migrate
@@ -96,6 +97,17 @@ def test_a_store_and_its_site_file(expected, tmp_path, request, cli, street_clip
             True,
         )
         eventually(lambda: {event["id"] for event in expected["events"]} <= {each["id"] for each in hook.taken})
+
+
+def test_the_people_of_its_events_are_indexed(expected, tmp_path):
+    with closing(Store.open(tmp_path / "sitewatch-data")) as store:
+        assert people.unindexed_events(store, None) == len(list(tmp_path.glob("sitewatch-data/evidence/*/*/plain-*")))
+        event = people.next_unindexed_event(store)
+        people.add_of_event(
+            store, event, people_in_picture(EvidenceFiles(store, event).plain, event.peak, subjects_of(event))
+        )
+        assert [each.track_id for each in people.of_event(store, event.id)] == event.track_ids != []
+        assert people.next_unindexed_event(store).id < event.id
 
 
 def test_a_motion_file(expected, tmp_path):

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import queue
 import re
 from datetime import timedelta
 from html import unescape
@@ -12,7 +11,7 @@ import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 from footage import write_video
-from programs import Webhook, eventually
+from programs import Waiting, Webhook, eventually
 from records import NOON, add_event
 
 from sitewatch import assets
@@ -41,25 +40,6 @@ LEAST_ROLE = {
         DELETE /api/pauses; GET /search; GET /api/search; GET /api/people/1/picture""",
 }
 """Every route that is not listed here must be for admins alone."""
-
-
-class Waiting:
-    """Stands in for a worker, and says what a test puts in its script."""
-
-    pid = node = None
-
-    def __init__(self, config):
-        self.script = queue.SimpleQueue()
-
-    def send(self, command):
-        if command == "stop":
-            self.script.put(None)
-
-    def statuses(self):
-        return iter(self.script.get, None)
-
-    def end(self):
-        return "it was stopped"
 
 
 @pytest.fixture

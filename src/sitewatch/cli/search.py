@@ -33,8 +33,7 @@ def search(
     from sitewatch.files.atomic import write_whole
     from sitewatch.files.images import read_image
     from sitewatch.inference.text_encoder_files import FOLDER_VARIABLE
-    from sitewatch.inference.verifier import shipped_verifier
-    from sitewatch.retrieval.ranking import direction_of
+    from sitewatch.retrieval.ranking import direction_of, person_vector
     from sitewatch.runs.reading import run_folders
     from sitewatch.runs.searching import best_matches, indexes_of
 
@@ -45,7 +44,7 @@ def search(
     folders = run_folders([Path(each) for each in results])
     if out:
         options.prepare_output(out)
-    direction = shipped_verifier().embed(read_image(like)) if like else direction_of(given[0])
+    direction = person_vector([read_image(like)]) if like else direction_of(given[0])
     faults: list[InputError] = []
     with progress_bars() as report:
         indexes = indexes_of(folders, report, faults.append)

@@ -1,6 +1,7 @@
 """Works out the index entries of an event's picture, or of a segment of video. It never uses the database."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -14,9 +15,8 @@ from sitewatch.core.packets import Packet
 from sitewatch.core.shapes import Polygon
 from sitewatch.evidence.clips import frames_of
 from sitewatch.files.images import jpeg, read_image
-from sitewatch.inference.verifier import shipped_verifier
-from sitewatch.retrieval.ranking import packed
-from sitewatch.retrieval.views import View, ViewChooser, crop_of
+from sitewatch.retrieval.ranking import packed, person_vector
+from sitewatch.retrieval.views import Moment, View, ViewChooser, crop_of, crops_of_views
 from sitewatch.store.people import NewPerson
 from sitewatch.store.schema import StoredEvent
 from sitewatch.store.segments import Segment
@@ -43,7 +43,7 @@ def people_in_picture(path: Path, taken: datetime, subjects: People) -> list[New
         image = read_image(path)
     except InputError:
         return []
-    return [_entry(image, taken, int(track_id), box) for track_id, *box in subjects]
+    return [_entry([_crop(image, box)], taken, int(track_id), box) for track_id, *box in subjects]
 
 
 def people_in_segment(
@@ -55,30 +55,42 @@ def people_in_segment(
             tracked = [row for row in entry.people if row[0]]
             boxes = _SCALE * as_boxes([row[1:] for row in tracked])
             chooser.add(entry.time, [int(row[0]) for row in tracked], boxes, (_SCALE, _SCALE))
-    people = [
-        _entry(image, datetime.fromtimestamp(view.time, UTC), view.track_id, [side / _SCALE for side in view.box])
-        for view, image in _pictures_of(chooser.settle(), segment, masks)
-    ]
+    views = chooser.settle()
+    people = []
+    with suppress(InputError):  # Retention has just removed it, or it cannot be decoded.
+        for view, crops in zip(views, crops_of_views(views, _cropper(segment, views, masks)), strict=True):
+            people.append(_entry(crops, datetime.fromtimestamp(view.time, UTC), view.track_id, _fractions(view)))
     return people, chooser
 
 
-def _pictures_of(views: list[View], segment: Segment, masks: Sequence[Polygon]) -> Iterator[tuple[View, np.ndarray]]:
-    """Decodes from the keyframe before the first view, and no further than the last."""
-    if not views:
-        return
-    packets = [entry for entry in segment.entries() if isinstance(entry, Packet)]
-    keyframes = (row for row, each in enumerate(packets) if each.keyframe and each.time + each.lead <= views[0].time)
+def _cropper(segment: Segment, views: Sequence[View], masks: Sequence[Polygon]) -> Callable[[Moment], np.ndarray]:
+    """Decodes from the keyframe before the first moment, and no further than it is asked to."""
+    first = min((moment.time for view in views for moment in view.moments), default=0.0)
+    packets = [entry for entry in segment.entries() if isinstance(entry, Packet)] if views else []
+    keyframes = (row for row, each in enumerate(packets) if each.keyframe and each.time + each.lead <= first)
     frames = frames_of(packets[max(keyframes, default=0) :], masks)
     frame = next(frames, None)
-    for view in views:
-        while frame and frame.time < view.time - SAME_FRAME and (later := next(frames, None)):
+
+    def crop_at(moment: Moment) -> np.ndarray:
+        nonlocal frame
+        while frame and frame.time < moment.time - SAME_FRAME and (later := next(frames, None)):
             frame = later
-        if frame:
-            yield view, frame.image
+        if not frame:
+            raise InputError("the segment has no picture")
+        return _crop(frame.image, _fractions(moment))
+
+    return crop_at
 
 
-def _entry(image: np.ndarray, time: datetime, track_id: int, box: Sequence[float]) -> NewPerson:
-    crop = crop_of(image, np.multiply(box, size_of(image) * 2).tolist())
-    small = resize(crop, scaled(size_of(crop), min(1, PICTURE_SIDE / max(size_of(crop)))))
-    vector = packed(shipped_verifier().embed(crop)).tobytes()
-    return NewPerson(time, track_id, [round(side, 4) for side in box], vector, jpeg(small))
+def _fractions(moment: Moment) -> list[float]:
+    return [round(side / _SCALE, 4) for side in moment.box]
+
+
+def _crop(image: np.ndarray, fractions: Sequence[float]) -> np.ndarray:
+    return crop_of(image, np.multiply(fractions, size_of(image) * 2).tolist())
+
+
+def _entry(crops: Sequence[np.ndarray], time: datetime, track_id: int, box: Sequence[float]) -> NewPerson:
+    size = size_of(crops[0])
+    small = resize(crops[0], scaled(size, min(1, PICTURE_SIDE / max(size))))
+    return NewPerson(time, track_id, box, packed(person_vector(crops)).tobytes(), jpeg(small))

@@ -25,6 +25,7 @@ PADDING_ID = 1
 MAX_CHARACTERS = 300
 LAYERS = 12
 HEADS = 12
+BATCH = 4
 VOCABULARY_SHAPE = (32000, 768)
 _PREFIX = "text_model."
 _loading = threading.Lock()
@@ -69,8 +70,8 @@ class TextEncoder:
         """Gives a unit row for each sentence."""
         tokenised = [self._tokens(sentence) for sentence in sentences]
         with threadpool_limits(1, "blas"):  # On a busy machine, threads that wait for each other are many times slower.
-            vectors = [self._vector(tokens) for tokens in tokenised]
-        return np.array(vectors, np.float32).reshape(len(sentences), VOCABULARY_SHAPE[1])
+            batches = [self._vectors(tokenised[first : first + BATCH]) for first in range(0, len(tokenised), BATCH)]
+        return np.concatenate([np.zeros((0, VOCABULARY_SHAPE[1]), np.float32), *batches])
 
     def _tokens(self, sentence: str) -> list[int]:
         check_sentence(sentence)
@@ -79,28 +80,30 @@ class TextEncoder:
             raise SettingsError(f"the text is too long for the encoder, which reads about 40 words ({TOKENS} tokens)")
         return tokens + [PADDING_ID] * (TOKENS - len(tokens))
 
-    def _vector(self, tokens: list[int]) -> np.ndarray:
-        states = self._weights["embeddings.token_embedding.weight"][tokens]
+    def _vectors(self, tokens: list[list[int]]) -> np.ndarray:
+        states = self._weights["embeddings.token_embedding.weight"][np.array(tokens)]
         states += self._weights["embeddings.position_embedding.weight"]
         for index in range(LAYERS):
             layer = f"encoder.layers.{index}"
             states += self._attention(f"{layer}.self_attn", self._normalised(f"{layer}.layer_norm1", states))
             hidden = _gelu(self._linear(f"{layer}.mlp.fc1", self._normalised(f"{layer}.layer_norm2", states)))
             states += self._linear(f"{layer}.mlp.fc2", hidden)
-        pooled = self._linear("head", self._normalised("final_layer_norm", states[-1]))
-        return pooled / np.linalg.norm(pooled)
+        pooled = self._linear("head", self._normalised("final_layer_norm", states[:, -1]))
+        return pooled / np.linalg.norm(pooled, axis=1, keepdims=True)
 
     def _attention(self, name: str, states: np.ndarray) -> np.ndarray:
         queries, keys, values = (
-            self._linear(f"{name}.{part}_proj", states).reshape(TOKENS, HEADS, -1).swapaxes(0, 1) for part in "qkv"
+            self._linear(f"{name}.{part}_proj", states).reshape(len(states), TOKENS, HEADS, -1).swapaxes(1, 2)
+            for part in "qkv"
         )
-        logits = queries @ keys.swapaxes(1, 2) / math.sqrt(keys.shape[-1])
+        logits = queries @ keys.swapaxes(2, 3) / math.sqrt(keys.shape[-1])
         shares = np.exp(logits - logits.max(axis=-1, keepdims=True))
         mixed = shares @ values / shares.sum(axis=-1, keepdims=True)
-        return self._linear(f"{name}.out_proj", mixed.swapaxes(0, 1).reshape(TOKENS, -1))
+        return self._linear(f"{name}.out_proj", mixed.swapaxes(1, 2).reshape(states.shape))
 
     def _linear(self, name: str, states: np.ndarray) -> np.ndarray:
-        return states @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"]
+        rows = states.reshape(-1, states.shape[-1]) @ self._weights[f"{name}.weight"].T  # One product is the fastest.
+        return rows.reshape(*states.shape[:-1], -1) + self._weights[f"{name}.bias"]
 
     def _normalised(self, name: str, states: np.ndarray) -> np.ndarray:
         centred = states - states.mean(axis=-1, keepdims=True)

@@ -1,4 +1,4 @@
-"""Keeps a small picture of everyone who was tracked, so that they can be searched for later."""
+"""Keeps a few small pictures of everyone who was tracked, so that they can be searched for later."""
 
 import json
 from dataclasses import asdict
@@ -9,7 +9,7 @@ import numpy as np
 from sitewatch.analysis.result import FrameResult
 from sitewatch.files.atomic import LineFile
 from sitewatch.files.images import jpeg
-from sitewatch.retrieval.views import View, ViewChooser, crop_of
+from sitewatch.retrieval.views import Moment, View, ViewChooser, crop_of
 
 PEOPLE_FILE = "people.jsonl"
 PEOPLE_FOLDER = "people"
@@ -20,13 +20,13 @@ def picture_of(folder: Path, track_id: int, time: float) -> Path:
 
 
 class PeopleWriter:
-    """A view is listed only after its picture is written. Nothing is embedded here, since that is slow."""
+    """A view is listed only after its pictures are written. Nothing is embedded here, since that is slow."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._list = LineFile(folder / PEOPLE_FILE)
         self._chooser = ViewChooser()
-        self._crops: dict[int, np.ndarray] = {}
+        self._crops: dict[Moment, np.ndarray] = {}
 
     def add(self, result: FrameResult) -> None:
         time = round(result.scene.time, 3)
@@ -34,8 +34,8 @@ class PeopleWriter:
             self._write(self._chooser.settle())
         seen = [track for track in result.scene.tracks if track.measured]
         if seen and result.analysed and result.new_frame and (frame := result.frame):
-            for view in self._chooser.add(time, [each.id for each in seen], [each.box for each in seen], frame.size):
-                self._crops[view.track_id] = crop_of(frame.image, view.box)
+            for moment in self._chooser.add(time, [each.id for each in seen], [each.box for each in seen], frame.size):
+                self._crops[moment] = crop_of(frame.image, moment.box)
 
     def close(self) -> None:
         try:
@@ -44,8 +44,10 @@ class PeopleWriter:
             self._list.close()
 
     def _write(self, views: list[View]) -> None:
+        crops, self._crops = self._crops, {}
         for view in views:
-            path = picture_of(self._folder, view.track_id, view.time)
-            path.parent.mkdir(exist_ok=True)
-            path.write_bytes(jpeg(self._crops.pop(view.track_id)))
+            for moment in view.moments:
+                path = picture_of(self._folder, moment.track_id, moment.time)
+                path.parent.mkdir(exist_ok=True)
+                path.write_bytes(jpeg(crops[moment]))
             self._list.append(json.dumps(asdict(view)) + "\n")

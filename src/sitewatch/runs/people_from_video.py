@@ -2,14 +2,14 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from operator import attrgetter
+from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
 from sitewatch.core.errors import InputError
 from sitewatch.datasets.formats.mot import read_mot
-from sitewatch.retrieval.views import View, ViewChooser, crop_of
+from sitewatch.retrieval.views import View, ViewChooser, crop_of, crops_of_views
 from sitewatch.runs.reading import StoredRun
 from sitewatch.runs.tables import TRACKS_FILE
 from sitewatch.video.reader import Reader
@@ -37,17 +37,20 @@ class PeopleInVideo:
                 self._frame_at[time] = number - 1
         self.views += chooser.settle()
 
-    def crops(self, views: Sequence[View]) -> Iterator[np.ndarray]:
-        """The views must be in the order of their times."""
+    def crops(self, views: Sequence[View]) -> Iterator[list[np.ndarray]]:
         if not views:
             return
         with Reader(self._source()) as reader:
             frames = reader.recording()
-            for time, at_once in itertools.groupby(views, attrgetter("time")):
-                frame = next((each for each in frames if each.index >= self._frame_at[time]), None)
+
+            @lru_cache(maxsize=1)
+            def picture(index: int) -> np.ndarray:
+                frame = next((each for each in frames if each.index >= index), None)
                 if not frame or frame.size != self._run.facts.size:
                     raise self._unsearchable("is not as it was when it was watched")
-                yield from (crop_of(frame.image, view.box) for view in at_once)
+                return frame.image
+
+            yield from crops_of_views(views, lambda moment: crop_of(picture(self._frame_at[moment.time]), moment.box))
 
     def _source(self) -> Source:
         """A relative path was relative to where `watch` ran, which is most likely a folder above its results."""

@@ -18,9 +18,8 @@ from sitewatch.files.atomic import write_whole
 from sitewatch.files.images import read_image
 from sitewatch.inference import cache
 from sitewatch.inference.text_encoder_files import MODEL
-from sitewatch.inference.verifier import shipped_verifier
-from sitewatch.retrieval.ranking import PACKED, packed
-from sitewatch.retrieval.views import View
+from sitewatch.retrieval.ranking import PACKED, packed, person_vector
+from sitewatch.retrieval.views import Moment, View
 from sitewatch.runs.people import PEOPLE_FILE, picture_of
 from sitewatch.runs.people_from_video import PeopleInVideo
 from sitewatch.runs.reading import StoredRun
@@ -44,10 +43,14 @@ class PeopleIndex:
     """The size of that list, which grows while `watch` runs. It is None while some of its views have no row."""
 
 
-class _Line(BaseModel):
+class _Moment(BaseModel):
     track_id: int = Field(ge=0, lt=2**62)
     time: float = Field(ge=0, lt=1e12)
     box: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
+
+
+class _Line(_Moment):
+    others: list[_Moment] = Field([], max_length=10)
 
 
 def current_index(folder: Path) -> PeopleIndex | None:
@@ -80,8 +83,8 @@ def build_index(folder: Path, report: Report) -> PeopleIndex:
 
     saved_at = time.monotonic()
     try:
-        for crop in video.crops(views[done:]) if video else _pictures(folder, views[done:]):
-            rows["vector"][done] = packed(shipped_verifier().embed(crop))
+        for crops in video.crops(views[done:]) if video else _pictures(folder, views[done:]):
+            rows["vector"][done] = packed(person_vector(crops))
             done += 1
             report(Progress(f"indexing {folder.name}", done, len(rows)))
             if time.monotonic() - saved_at > SAVE_SECONDS:
@@ -104,16 +107,17 @@ def _listed_views(path: Path) -> list[View]:
     views = []
     for number, line in enumerate(path.read_bytes().splitlines(), start=1):
         try:
-            views.append(View(**dict(_Line.model_validate_json(line))))
+            read = _Line.model_validate_json(line)
+            views.append(View(read.track_id, read.time, read.box, tuple(Moment(**dict(each)) for each in read.others)))
         except ValidationError:
             raise InputError(f"{path}, line {number}: it is damaged; delete it to search the video instead") from None
     return views
 
 
-def _pictures(folder: Path, views: Sequence[View]) -> Iterator[np.ndarray]:
+def _pictures(folder: Path, views: Sequence[View]) -> Iterator[list[np.ndarray]]:
     for view in views:
         try:
-            yield read_image(picture_of(folder, view.track_id, view.time))
+            yield [read_image(picture_of(folder, each.track_id, each.time)) for each in view.moments]
         except InputError as error:
             raise InputError(f"{error}; delete {folder / PEOPLE_FILE} to search the video instead") from None
 

@@ -56,7 +56,7 @@ class Indexer:
         starts = [each.start for name, each in self._next_segments().items() if among is None or name in among]
         return datetime.fromtimestamp(min(starts) / 1000, UTC) if starts else None
 
-    def step(self) -> bool:
+    def _step(self) -> bool:
         """Indexes the newest event and the oldest segment that wait, and says whether there was either."""
         if event := people.next_unindexed_event(self._store):
             self._index_event(event)
@@ -74,7 +74,7 @@ class Indexer:
                     self.search.refresh()
                     refreshed_at = time.monotonic()
                 require_room(self._store.folder)
-                worked = self._has_time() and self.step()
+                worked = self.has_time and self._step()
             except (StoreError, OSError):
                 pass  # The service's chores report a failing database and a full disk.
             except Exception as error:
@@ -84,7 +84,8 @@ class Indexer:
             self._process.close(unused_for=LINGER_SECONDS)
         self._process.close()
 
-    def _has_time(self) -> bool:
+    @property
+    def has_time(self) -> bool:
         """A low priority is not enough where the service has a quota of processor time, which all its parts share."""
         return not any(each.status.shed or (each.rate_and_lag()[1] or 0) > MOST_LAG for each in self._supervisors())
 
