@@ -9,10 +9,12 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
+import uvicorn
 from fastapi.testclient import TestClient
 from footage import write_video
 from PIL import Image
-from programs import Waiting, eventually
+from playwright.sync_api import expect
+from programs import Waiting, eventually, free_port
 from records import add_event
 from sqlalchemy import func, select
 
@@ -151,16 +153,44 @@ def test_a_download_is_reported_and_holds_up_no_request(service, monkeypatch):
     eventually(lambda: admin.get("/search", params={"words": RED}).status_code == 200)
 
 
-def test_a_phrase_is_tried_and_once_saved_needs_no_text_encoder(service, tmp_path, monkeypatch):
-    admin = client(service, "admin", "admin")
-    trial = admin.post("/api/phrase-trials", json={"text": RED, "threshold": 0.5}).raise_for_status().json()
-    print(trial)
-    assert [(each["event_id"], each["passes"]) for each in trial["matches"]] == [(1, True), (2, False)]
-    assert 0 < trial["cores_for_a_person"] < trial["cores_at_most"] <= 1
+@pytest.fixture
+def page(service, new_page):
+    """An admin's browser."""
+    url = f"http://127.0.0.1:{(port := free_port())}"
+    server = uvicorn.Server(uvicorn.Config(create_app(service), port=port, log_level="error"))
+    threading.Thread(target=server.run, daemon=True).start()
+    eventually(lambda: server.started)
+    yield new_page(
+        base_url=url, extra_http_headers={"Authorization": client(service, "admin", "admin").headers["Authorization"]}
+    )
+    server.should_exit = True
 
-    rules = [{"kind": "phrase", "name": "red coat", "text": RED}]
-    drawing = {"kind": "picture", "name": "all", "points": [], "rules": rules}
-    admin.post("/api/cameras/1/drawings", json=drawing).raise_for_status()
+
+def test_a_phrase_is_tried_saved_and_edited_and_then_needs_no_text_encoder(service, page, tmp_path, monkeypatch):
+    page.goto("/cameras/1")
+    page.get_by_role("button", name="Edit Whole picture").click()
+    page.get_by_label("Kind of rule").select_option("phrase")
+    page.get_by_role("button", name="Add the rule").click()
+    rule = page.locator(".rule")
+    rule.get_by_text("More", exact=True).click()
+    for label, value in {"Name": "coat", "Threshold": "0.3", "What to look for": RED}.items():
+        rule.get_by_label(label).fill(value)
+    rule.get_by_label("What to look for").blur()
+    expect(rule.get_by_role("status")).to_contain_text("Of the 2 closest people in stored events, 1 would pass")
+    expect(rule.locator(".passes")).to_have_attribute("href", "/events/1")
+    expect(rule.locator(".cost")).to_contain_text("% of a core for each person")
+    page.get_by_role("button", name="Save").click()
+    page.get_by_role("button", name="Edit Whole picture").click()
+    rule.get_by_label("Name").fill("red coat")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("#shapes")).to_contain_text(f'red coat, "{RED}", threshold 0.3')
+
+    page.get_by_role("link", name="Search").click()
+    page.get_by_label("Describe someone").fill(RED)
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name="More like this one").last.click()
+    expect(page.get_by_alt_text("The example")).to_be_visible()
+
     back_up(service.store, tmp_path / "all.zip")
     restore(tmp_path / "all.zip", tmp_path / "data", None)
     for name in ("site.yaml", "still.mp4"):
