@@ -81,7 +81,6 @@ def service(tmp_path_factory, street, text_encoder):
     with pytest.MonkeyPatch.context() as patch:  # The other tests leave no time to spare.
         patch.setattr(indexer, "VerifierProcess", lambda in_spare_time: VerifierProcess(in_spare_time=False))
         patch.setattr(indexer, "POLL_SECONDS", 0.2)
-        patch.setattr(text_encoder_loader, "PATIENCE_SECONDS", 90)
         with running(folder) as service:
             record(service, street[10], now().replace(microsecond=0) - timedelta(minutes=5))
             everyone = people_in(list(BOXES), list(BOXES.values()), SIZE)
@@ -138,6 +137,7 @@ def test_a_download_is_reported_and_holds_up_no_request(service, monkeypatch):
 
     arrived = threading.Event()
     monkeypatch.setattr(text_encoder_loader, "load_text_encoder", fetching)
+    monkeypatch.setattr(text_encoder_loader, "local_folder", lambda: None)
     monkeypatch.setattr(text_encoder_loader, "PATIENCE_SECONDS", 0.1)
     monkeypatch.setattr(service, "text_encoder", text_encoder_loader.TextEncoderLoader())
     admin = client(service, "admin", "admin")

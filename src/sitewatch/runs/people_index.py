@@ -8,9 +8,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
-from pydantic import BaseModel, Field, FiniteFloat, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from sitewatch.core.errors import InputError
 from sitewatch.core.progress import Progress, Report
@@ -30,6 +31,7 @@ FORMAT = f"1 {MODEL}"
 """It names the space of the vectors, which any compression of the verifier shares."""
 ROW = np.dtype([("track_id", "<i8"), ("time", "<f8"), ("box", "<f4", 4), ("vector", PACKED)])
 SAVE_SECONDS = 30.0
+_Pixel = Annotated[float, Field(ge=0, le=1e6)]
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class PeopleIndex:
 class _Moment(BaseModel):
     track_id: int = Field(ge=0, lt=2**62)
     time: float = Field(ge=0, lt=1e12)
-    box: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
+    box: tuple[_Pixel, _Pixel, _Pixel, _Pixel]
 
 
 class _Line(_Moment):

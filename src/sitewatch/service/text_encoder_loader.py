@@ -6,6 +6,7 @@ from concurrent.futures import Future, wait
 from sitewatch.core.errors import SitewatchError
 from sitewatch.core.progress import Progress
 from sitewatch.inference.text_encoder import load_text_encoder
+from sitewatch.inference.text_encoder_files import FETCHING, local_folder
 from sitewatch.retrieval.ranking import plain_vector
 
 PATIENCE_SECONDS = 3.0
@@ -19,15 +20,16 @@ class TextEncoderLoader:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._loading: Future[None] | None = None
-        self._progress = "Loading the text encoder"
+        self._progress = FETCHING
 
     def require(self) -> None:
-        """Returns if it is ready within a few seconds. After a failure has been raised, the next call tries again."""
+        """Waits until it is ready, but for a download only briefly. After a failure, the next call tries again."""
+        patience = None if local_folder() else PATIENCE_SECONDS
         with self._lock:
             if not (loading := self._loading):
                 loading = self._loading = Future()
                 threading.Thread(target=self._load, args=[loading], daemon=True, name="text encoder").start()
-        if not wait([loading], PATIENCE_SECONDS).done:
+        if not wait([loading], patience).done:
             raise StillLoading(f"{self._progress}. It is needed once, for your own words; try again shortly")
         if error := loading.exception():
             with self._lock:
