@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import queue
 import re
 from datetime import timedelta
 from html import unescape
@@ -12,7 +11,7 @@ import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 from footage import write_video
-from programs import Webhook, eventually
+from programs import Waiting, Webhook, eventually
 from records import NOON, add_event
 
 from sitewatch import assets
@@ -38,28 +37,9 @@ LEAST_ROLE = {
         GET /api/cameras/1/recording/spans; GET /api/kinds; GET /api/counts; GET /api/corrections; GET /api/log;
         GET /api/suggestions; GET /api/problems; GET /api/status""",
     "reviewer": """PATCH /api/events; PATCH /api/events/1; POST /api/cameras/1/recording/holds; PUT /api/pauses;
-        DELETE /api/pauses""",
+        DELETE /api/pauses; GET /search; GET /api/search; GET /api/people/1/picture""",
 }
 """Every route that is not listed here must be for admins alone."""
-
-
-class Waiting:
-    """Stands in for a worker, and says what a test puts in its script."""
-
-    pid = node = None
-
-    def __init__(self, config):
-        self.script = queue.SimpleQueue()
-
-    def send(self, command):
-        if command == "stop":
-            self.script.put(None)
-
-    def statuses(self):
-        return iter(self.script.get, None)
-
-    def end(self):
-        return "it was stopped"
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from pathlib import Path
 from sitewatch.analysis.pipeline import CameraPipeline
 from sitewatch.analysis.result import FrameResult
 from sitewatch.core.progress import Progress, Report, unreported
+from sitewatch.runs.people import PeopleWriter
 from sitewatch.runs.pictures import PictureWriter
 from sitewatch.runs.preroll import LONGEST_CLIP
 from sitewatch.runs.report import write_report
@@ -32,6 +33,7 @@ class RunWriter:
         self.summary.write(self.folder)
         self._files.callback(write_report, self.folder, self.summary)
         self._files.callback(self.summary.write, self.folder)
+        self._people = self._files.enter_context(closing(PeopleWriter(self.folder)))
         self._tables = self._files.enter_context(closing(TableWriter(self.folder, self._pipeline.scored_of_people)))
         pictures = PictureWriter(self.folder, camera, self._render, self.part.reader.live)
         self._pictures = self._files.enter_context(closing(pictures))
@@ -41,6 +43,7 @@ class RunWriter:
     def add(self, result: FrameResult) -> None:
         self.summary.add_frame(result)
         self._tables.add_frame(result)
+        self._people.add(result)
         self._add_events(result)
 
     def follow(self, result: FrameResult) -> bool:
