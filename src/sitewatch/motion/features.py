@@ -4,13 +4,12 @@ from collections import deque
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
-from sitewatch.core.boxes import Size, size_of
+from sitewatch.core.boxes import Size, sides, size_of
 from sitewatch.core.crops import cut
 from sitewatch.core.shapes import Polygon, black_out
-from sitewatch.motion.flow import CELL, Flow
+from sitewatch.motion.flow import CELL, Flow, as_complex, block_sums
 from sitewatch.motion.settings import MotionSettings
 from sitewatch.motion.view import edges
 
@@ -73,22 +72,26 @@ class FeatureMapper:
         if not self._settings.velocity_lag or not latest or latest.velocity is None:
             return velocity
         seconds = time - latest.time
-        rows, columns = np.divmod(np.flatnonzero(moving), moving.shape[1])
-        own = velocity[rows, columns]
-        x, y = (np.column_stack([columns, rows]) - own * seconds).round().astype(int).T
-        earlier = latest.velocity[y.clip(0, moving.shape[0] - 1), x.clip(0, moving.shape[1] - 1)]
-        share = np.exp(-seconds / self._settings.velocity_lag) * _moving(earlier)[:, None]
+        height, width = moving.shape
+        places = np.flatnonzero(moving)
+        rows = places // width
+        own = as_complex(velocity).take(places)
+        x = np.rint(places - rows * width - own.real * seconds).clip(0, width - 1)
+        y = np.rint(rows - own.imag * seconds).clip(0, height - 1)
+        earlier = as_complex(latest.velocity).take((y * width + x).astype(np.intp))
+        share = np.float32(np.exp(-seconds / self._settings.velocity_lag)) * (earlier != 0)
         smoothed = np.zeros_like(velocity)
-        smoothed[rows, columns] = own + share * (earlier - own)
+        as_complex(smoothed).ravel()[places] = own + share * (earlier - own)
         return smoothed
 
 
 def _moving(velocity: np.ndarray) -> np.ndarray:
-    return (velocity[..., 0] != 0) | (velocity[..., 1] != 0)
+    """Each pixel's two answers are read as one number, which is much faster than `any` along so short an axis."""
+    return (velocity != 0).view(np.uint16)[..., 0] != 0
 
 
 def _outside(boxes: np.ndarray, moving: np.ndarray) -> np.ndarray:
-    outside = moving.astype(np.float32)
+    outside = moving.astype(np.uint8)
     for box in boxes + BODY_MARGIN * np.array([-1, -1, 1, 1]):
         cut(outside, box)[:] = 0
     return np.minimum(_block_means(outside, CELL) / FULL_CELL, 1)
@@ -96,23 +99,24 @@ def _outside(boxes: np.ndarray, moving: np.ndarray) -> np.ndarray:
 
 def _heights(boxes: np.ndarray, grid: tuple[int, ...]) -> np.ndarray:
     heights = np.zeros(grid, np.float32)
-    for box in boxes:
-        covered = cut(heights, box / CELL + np.array([-1, -1, 2, 2]))
-        # Someone half out of the picture, or seated, is taller than their box.
-        np.maximum(covered, max(box[3] - box[1], 1.5 * (box[2] - box[0])), out=covered)
+    # Someone half out of the picture, or seated, is taller than their box.
+    statures = (sides(boxes) * (1.5, 1)).max(1)
+    cells = boxes / CELL + np.array([-1, -1, 2, 2])
+    for shortest_first in statures.argsort():
+        cut(heights, cells[shortest_first])[:] = statures[shortest_first]
     return heights
 
 
 def _block_means(values: np.ndarray, side: int) -> np.ndarray:
-    return cv2.resize(values, None, fx=1 / side, fy=1 / side, interpolation=cv2.INTER_AREA)
+    return block_sums(values, side) / side**2
 
 
 def _by_cell(blocks: np.ndarray, side: int) -> np.ndarray:
-    """Regroups (block rows, block columns, directions) as (cell rows, cell columns, directions, blocks of the cell)."""
+    """Regroups (block rows, block columns, channels) as (cell rows, cell columns, channels, blocks of the cell)."""
     per = CELL // side
-    rows, columns, _ = blocks.shape
-    cells = blocks.reshape(rows // per, per, columns // per, per, DIRECTIONS)
-    return cells.transpose(0, 2, 4, 1, 3).reshape(rows // per, columns // per, DIRECTIONS, per * per)
+    rows, columns, channels = blocks.shape
+    cells = blocks.reshape(rows // per, per, columns // per, per, channels)
+    return cells.transpose(0, 2, 4, 1, 3).reshape(rows // per, columns // per, channels, per * per)
 
 
 def directed_speeds(velocity: np.ndarray, side: int = 4) -> np.ndarray:
@@ -120,12 +124,16 @@ def directed_speeds(velocity: np.ndarray, side: int = 4) -> np.ndarray:
 
     The blocks are small and are binned before they are averaged, so opposed movements do not cancel.
     """
-    covered = _block_means(_moving(velocity).astype(np.float32), side)[..., None]
-    blocks = _block_means(velocity, side) / np.maximum(covered, 1e-3) * (covered >= 0.8)
-    along = blocks @ HEADINGS.T
-    along *= along >= 0.6 * np.hypot(blocks[..., :1], blocks[..., 1:])
-    ranked = np.sort(_by_cell(along, side), axis=3)
-    return ranked[..., ranked.shape[3] // 2 :].mean(3)
+    covered = _by_cell(_block_means(_moving(velocity).view(np.uint8)[..., None], side), side)
+    counted = covered >= 0.8
+    busy = counted.any((2, 3))
+    blocks = _by_cell(_block_means(velocity, side), side)[busy] / np.maximum(covered[busy], 1e-3) * counted[busy]
+    along = HEADINGS @ blocks
+    along *= along >= 0.6 * np.hypot(blocks[:, :1], blocks[:, 1:])
+    along.sort()
+    speeds = np.zeros((*busy.shape, DIRECTIONS), np.float32)
+    speeds[busy] = along[..., along.shape[2] // 2 :].mean(2)
+    return speeds
 
 
 def influence_map(velocity: np.ndarray, side: int = CELL // 2) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Dense optical flow at a fixed working size, in pixels a second, without changes of light or the camera's movement."""
 
+import math
 from collections import deque
 from dataclasses import dataclass, replace
 from statistics import median
@@ -16,6 +17,8 @@ CELL = 16
 LONG_SIDE = 320
 """These two fix the grid of a motion file."""
 _PIXELS = np.dstack(np.meshgrid(*2 * [np.arange(LONG_SIDE, dtype=np.float32)]))
+_LIGHT_WINDOW = 15
+"""Pixels of the thumbnail. A count of those in such a square fits in a byte."""
 _BAND = 8
 _SMALLEST_BUSY_PART = 64, 192
 """Still rows and columns are left out in bands, down to this size, which keeps the flow's coarse levels."""
@@ -26,6 +29,19 @@ _MOSTLY_BUSY = 0.7
 def working_size(size: Size) -> Size:
     width, height = (max(2, round(side * LONG_SIDE / max(size) / CELL)) * CELL for side in size)
     return width, height
+
+
+def as_complex(field: np.ndarray) -> np.ndarray:
+    """Views each pixel's x and y as one number. NumPy picks those out several times faster than it does pairs."""
+    return field.view(np.complex64)[..., 0]
+
+
+def block_sums(values: np.ndarray, side: int) -> np.ndarray:
+    """Adds up each square of a picture, channel by channel. It is several times faster than OpenCV's shrinking."""
+    height, width, *channels = values.shape
+    strips = values.reshape(height // side, side, -1).sum(1, dtype=values.dtype)
+    adding = np.tile(np.eye(math.prod(channels), dtype=np.float32), (side, 1))
+    return (strips.reshape(-1, len(adding)) @ adding).reshape(height // side, width // side, *channels)
 
 
 @dataclass(frozen=True)
@@ -46,12 +62,15 @@ class Flow:
         """Gives the velocity in a box of the source picture, in its pixels a second. None if little of it moves."""
         if self.velocity is None:
             return None
-        scale = np.divide(size_of(self.velocity), size)
-        inside = cut(self.velocity, (box.reshape(2, 2) * scale).ravel())
-        step = max(1, min(inside.shape[:2]) // 8)
-        inside = inside[::step, ::step].reshape(-1, 2)
-        moving = inside[inside.any(1)]
-        return np.sort(moving, axis=0)[len(moving) // 2] / scale if len(moving) > len(inside) / 4 else None
+        height, width = self.velocity.shape[:2]
+        scale = width / size[0], height / size[1]
+        inside = cut(as_complex(self.velocity), box * (scale * 2))
+        step = max(1, min(inside.shape) // 8)
+        inside = inside[::step, ::step]
+        moving = inside[inside != 0]
+        if len(moving) <= inside.size / 4:
+            return None
+        return np.sort((moving.real, moving.imag))[:, len(moving) // 2] / scale
 
 
 class FlowMeter:
@@ -105,8 +124,8 @@ class FlowMeter:
         if np.count_nonzero(unexplained > settings.cut_difference) > now.grey.size / 2:
             return self._disturbed(now)
         if not busy and (camera := _camera_movement(backwards, grey, settings)) is not None:
-            x, y = -camera.mean((0, 1)) / size_of(grey)
-            now = replace(now, shift=(float(x), float(y)))
+            x, y = cv2.mean(camera)[:2]
+            now = replace(now, shift=(-x / grey.shape[1], -y / grey.shape[0]))
             if np.abs(camera).mean() > settings.max_pan_speed * now.step / 2:
                 return self._disturbed(now)
             change = _difference(grey, _warped(earlier, camera))
@@ -114,9 +133,8 @@ class FlowMeter:
 
         # Movement is a change that the flow explains. A lamp or a clock's digit is one that it does not.
         moved = (change > settings.noise) & (unexplained < np.float32(settings.max_unexplained) * change)
-        rows, columns = np.divmod(np.flatnonzero(moved), moved.shape[1])
-        places = (busy[0][rows], busy[1][columns]) if busy else (rows, columns)
-        velocity[places] = backwards[rows, columns] * np.float32(-1 / now.step)
+        places = (busy[0][:, None] * now.grey.shape[1] + busy[1])[moved] if busy else np.flatnonzero(moved)
+        as_complex(velocity).ravel()[places] = as_complex(backwards)[moved] * np.float32(-1 / now.step)
         return replace(now, velocity=velocity)
 
     def _displacement(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -148,11 +166,19 @@ def relit(earlier: np.ndarray, earlier_thumbnail: np.ndarray, thumbnail: np.ndar
     The gain at each place is the median over a wide neighbourhood, in which people are too small to count.
     """
     ratios = (thumbnail + np.float32(1)) / (earlier_thumbnail + np.float32(1))
-    steps = cv2.medianBlur((128 + 64 * np.log(ratios)).clip(0, 255).round().astype(np.uint8), 15).astype(np.float32)
-    if np.abs(steps - 128).max() <= 1:
+    steps = (128 + 64 * np.log(ratios)).clip(0, 255).round().astype(np.uint8)
+    # Counting shows that no median is over a step from even, in a tenth of the time that the medians take.
+    if not (_is_most_somewhere(steps > 129) or _is_most_somewhere(steps < 127)):
         return earlier
-    gains = cv2.resize(np.exp(cv2.blur(steps - 128, (5, 5)) / 64), size_of(earlier))
+    medians = cv2.medianBlur(steps, _LIGHT_WINDOW).astype(np.float32)
+    gains = cv2.resize(np.exp(cv2.blur(medians - 128, (5, 5)) / 64), size_of(earlier))
     return cv2.multiply(earlier, gains, dtype=cv2.CV_8U)
+
+
+def _is_most_somewhere(marked: np.ndarray) -> bool:
+    window = _LIGHT_WINDOW, _LIGHT_WINDOW
+    counts = cv2.boxFilter(marked.view(np.uint8), -1, window, normalize=False, borderType=cv2.BORDER_REPLICATE)
+    return bool(counts.max() > _LIGHT_WINDOW**2 // 2)
 
 
 def _unmeasured(frame: Frame) -> Flow:
@@ -187,12 +213,17 @@ def _camera_movement(flow: np.ndarray, grey: np.ndarray, settings: FlowSettings)
     A camera moves everything, so if a fair part of the scene stands still, what moves is a crowd, however large.
     """
     sparse = np.s_[CELL // 2 :: CELL, CELL // 2 :: CELL]
-    texture = cv2.blur(np.abs(cv2.Laplacian(grey, cv2.CV_32F)), (CELL, CELL))[sparse]
-    textured = texture > np.quantile(texture, 0.3)
+    texture = block_sums(np.abs(cv2.Laplacian(grey, cv2.CV_16S)), CELL)
+    textured = texture > _quantile(texture, 0.3)
     moves = flow[sparse][textured]
-    if len(moves) < 4 or np.quantile(np.hypot(*moves.T), settings.min_still_share) < settings.min_camera_shift:
+    if len(moves) < 4 or _quantile(np.hypot(*moves.T), settings.min_still_share) < settings.min_camera_shift:
         return None
     grid = _PIXELS[: grey.shape[0], : grey.shape[1]]
     points = grid[sparse][textured]
     matrix, inliers = cv2.estimateAffinePartial2D(points, points + moves, ransacReprojThreshold=0.7)
     return None if matrix is None or inliers.mean() < settings.min_camera_share else cv2.transform(grid, matrix) - grid
+
+
+def _quantile(values: np.ndarray, share: float) -> float:
+    """Gives what `np.quantile` gives, which for so few values spends nearly all its time on preparing."""
+    return float(np.interp(share * (values.size - 1), np.arange(values.size), np.sort(values, axis=None)))

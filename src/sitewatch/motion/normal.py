@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
+from statistics import median
 
 import cv2
 import numpy as np
@@ -93,16 +94,21 @@ class Normal:
         features = sample.features
         if features is None or not features.any():
             return np.zeros(self.speeds.shape, np.float32)
-        gaps = features[:, :, None].astype(np.float32) - self.centres
+        fastest = features.max(2)
+        moving = fastest > 0  # Stillness is one of the centres.
+        gaps = features[moving][:, None].astype(np.float32) - self.centres[moving]
+        if settings.relative:  # Less movement than a cluster has is no novelty.
+            gaps = np.maximum(gaps, 0)
+        novelty = np.zeros(self.speeds.shape, np.float32)
+        novelty[moving] = np.sqrt(np.einsum("ijk,ijk->ij", gaps, gaps).min(1))
         if not settings.relative:
-            return np.sqrt((gaps**2).sum(3).min(2))
-        # Less movement than a cluster has is no novelty. Speed counts too, as clusters also form round rare haste.
-        novelty = np.sqrt((gaps.clip(0) ** 2).sum(3).min(2))
+            return novelty
         inexperience = np.exp(-((self.experience / ENOUGH_MOVEMENTS[calibrated]) ** 2))
         usual_speeds = np.maximum(self.speeds, settings.walking_speed * sample.heights * inexperience)
         # A few seconds that nobody chose cannot show that only people come here.
         strangeness = 1 + calibrated * settings.non_person_weight * self.people_only * sample.non_person
-        return (strangeness * (novelty + features.max(2)) / (2 * usual_speeds)).astype(np.float32)
+        # Speed counts too, as clusters also form round rare haste.
+        return (strangeness * (novelty + fastest) / (2 * usual_speeds)).astype(np.float32)
 
 
 def _usual_speed(speeds: np.ndarray, prior: float, prior_weight: int = 30) -> float:
@@ -125,4 +131,4 @@ class FrameScore:
         self._recent.append((time, top_mean(distances, self._settings)))
         while not 0 <= time - self._recent[0][0] <= self._settings.smoothing:
             self._recent.popleft()
-        return float(np.median([score for _, score in self._recent]))
+        return median(score for _, score in self._recent)
