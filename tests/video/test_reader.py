@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from fractions import Fraction
 
 import av
@@ -9,6 +10,7 @@ from PIL import Image
 from scenes import camera
 
 from sitewatch.core.errors import InputError
+from sitewatch.system.rate_limiter import RateLimiter
 from sitewatch.video.masks import masked
 from sitewatch.video.reader import Reader
 from sitewatch.video.source import find_sources
@@ -47,6 +49,31 @@ def test_times_come_from_the_stream_and_start_at_zero(tmp_path, small, name):
     times = [0, 0.04, 0.08, 0.5, 0.54, 2.0, 2.1]
     frames = read(write_video(tmp_path / name, small[:7], times=[7 + time for time in times]))
     assert [frame.time for frame in frames] == pytest.approx(times, abs=0.002)
+
+
+@pytest.mark.parametrize(("name", "kept"), [("a.mp4", 1), ("a.mkv", 1), ("cut.mp4", 0.8)])
+@pytest.mark.parametrize("steps", [[1 / 30], [0.04, 0.02, 0.03, 0.3, 0.2, 0.01]])
+def test_frames_between_the_analysed_ones_may_go_undecoded_and_nothing_else_changes(tmp_path, small, name, kept, steps):
+    with av.open(path := tmp_path / name, "w", options={"movflags": "faststart"} if kept < 1 else {}) as video:
+        stream = video.add_stream("libx264", 30, {"bf": "3", "b_strategy": "0", "g": "25"}, width=160, height=120)
+        stream.codec_context.time_base = Fraction(1, 3000)
+        for image, time in zip(small * 4, np.cumsum(np.resize(steps, 80)), strict=True):
+            frame = av.VideoFrame.from_ndarray(image, format="rgb24")
+            frame.pts, frame.time_base = round(3000 * time), Fraction(1, 3000)
+            video.mux(stream.encode(frame))
+        video.mux(stream.encode(None))
+    path.write_bytes(path.read_bytes()[: round(kept * path.stat().st_size)])
+
+    every, some = [], []
+    for frames, interval in ((every, None), (some, 0.1)):
+        with Reader(*find_sources(path), interval=interval) as reader:
+            with pytest.raises(InputError, match="cut off") if kept < 1 else nullcontext():
+                frames.extend(reader)
+    rate = RateLimiter(0.1)
+    assert len(some) == len(every) > 1.1 * sum(frame.has_picture for frame in some)
+    for ours, whole in zip(some, every, strict=True):
+        assert (ours.index, ours.time, ours.size) == (whole.index, whole.time, whole.size)
+        assert not (rate.due(whole.time) or ours.has_picture) or (ours.image == whole.image).all()
 
 
 def test_raw_h264_runs_at_its_own_rate(tmp_path, small):

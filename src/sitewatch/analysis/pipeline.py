@@ -86,7 +86,7 @@ class CameraPipeline:
         self._notes: list[str] = []
 
         track_ids = itertools.count(1)
-        self._rate = RateLimiter(min(settings.analysis_interval, 1 / camera.fps))
+        self._rate = RateLimiter(settings.interval_at(camera.fps))
         self._flow_meter = FlowMeter(settings.motion.flow)
         self._tracker = Tracker(settings.tracker, models.people_threshold, models.appearance.same_person, track_ids)
         self._detection = DetectionStage(models, settings, self._tracker.min_score, self.stopwatch)
@@ -150,7 +150,7 @@ class CameraPipeline:
         if isinstance(item, Gap):
             return _Work(item)
         frame = self.camera.as_seen(item)
-        if not self._rate.due(frame.time) and frame.size == self._size:
+        if not frame.has_picture or (not self._rate.due(frame.time) and frame.size == self._size):
             return _Work(frame if keep_picture else frame.without_picture())
         self._size = frame.size
         with self.stopwatch("motion"):

@@ -96,3 +96,7 @@ class PipelineSettings:
     behaviours: BehaviourSettings = BehaviourSettings()
     motion: MotionSettings = METHODS["default"]
     tamper: TamperSettings = TamperSettings()
+
+    def interval_at(self, fps: float) -> float:
+        """Gives the seconds between analysed frames on a camera with this `fps`."""
+        return min(self.analysis_interval, 1 / fps)

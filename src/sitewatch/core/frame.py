@@ -38,6 +38,8 @@ class Frame:
     """What the source sent since the frame before, timed from this frame. None unless they are being kept."""
     notes: tuple[str, ...] = ()
     """What the user should know of the source from here on, such as that its times are guessed."""
+    has_picture: bool = True
+    """If not, it only marks a moment of a recording, and is black."""
 
     @cached_property
     def image(self) -> np.ndarray:
@@ -54,7 +56,8 @@ class Frame:
 
     def without_picture(self) -> "Frame":
         """Gives the same moment in black, which frees the decoder's buffer."""
-        return replace(self, to_rgb=partial(np.zeros, (*self.size[::-1], 3), np.uint8), to_grey=None)
+        black = partial(np.zeros, (*self.size[::-1], 3), np.uint8)
+        return replace(self, to_rgb=black, to_grey=None, has_picture=False) if self.has_picture else self
 
     def grey(self, size: Size) -> np.ndarray:
         return self.to_grey(size) if self.to_grey else cv2.cvtColor(resize(self.image, size), cv2.COLOR_RGB2GRAY)

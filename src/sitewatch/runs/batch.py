@@ -74,7 +74,8 @@ def opened(
     first = recording[0]
     if first.live:  # Before it is opened, or its first frames would be dropped meanwhile.
         CameraPipeline(camera, models, first.shown, options.settings).warm_up()
-    with JoinedReader(recording, stop, camera.timezone, options.seconds) as reader:
+    interval = None if options.render else options.settings.interval_at(camera.fps)
+    with JoinedReader(recording, stop, camera.timezone, options.seconds, interval) as reader:
         yield reader, CameraPipeline(camera, models, first.shown, options.settings, reader.duration)
 
 

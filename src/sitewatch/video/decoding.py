@@ -26,6 +26,7 @@ from sitewatch.core.timecode import timecode
 from sitewatch.video.certificates import tls_options
 from sitewatch.video.file_names import start_in_name
 from sitewatch.video.packets import KEPT_CODECS, OnDemandDecoder, PacketCopier
+from sitewatch.video.skipping import FrameSkipper, SkippedFrame, can_skip
 from sitewatch.video.source import DEFAULT_FPS, Source
 from sitewatch.video.timing import LOOKAHEAD, FrameClock
 
@@ -99,32 +100,40 @@ class Decoder:
     def close(self) -> None:
         self._container.close()
 
-    def frames(self) -> Iterator[Frame]:
-        """Gives every frame that can be decoded. Damage is reported after the last."""
+    def frames(self, interval: float | None = None) -> Iterator[Frame]:
+        """Gives every frame that can be decoded. Damage is reported after the last.
+
+        With the `interval` at which they will be analysed, those in between may come without a picture.
+        """
         time = reach = 0.0
         count = 0
         damaged_after: int | None = None
         damaged_at = 0.0
+        skipper = FrameSkipper(self._stream, interval) if interval and can_skip(self._stream) else None
 
-        def stamped() -> Iterator[tuple[tuple[av.VideoFrame, tuple[Packet, ...] | None], float | None]]:
+        def stamped() -> Iterator[tuple[Frame, float | None]]:
             nonlocal reach, count, damaged_after
-            for decoded, reach in self._decoded():  # noqa: B007
-                if (decoded is None or decoded.is_corrupt) and damaged_after is None and count:
-                    damaged_after = count - 1
-                if decoded is not None:
-                    packets = self._copier.take(None if self._unstamped else decoded.time) if self._copier else None
-                    yield (decoded, None if decoded.rotation else packets), self._stamp(decoded.time, count)
+            frame = None
+            for decoded, reach in self._decoded(skipper):  # noqa: B007
+                if isinstance(decoded, SkippedFrame):
+                    frame = frame and frame.without_picture()
+                else:
+                    if (decoded is None or decoded.is_corrupt) and damaged_after is None and count:
+                        damaged_after = count - 1
+                    frame = frame if decoded is None else self._frame(decoded)
+                if frame and decoded is not None:
+                    yield frame, self._stamp(decoded.time, count)
                     count += 1
 
         clock = FrameClock(self._period, 0 if self._live else LOOKAHEAD)
         notes = self._first_notes
         guessed = self._live
-        for index, ((decoded, packets), time) in enumerate(clock.timed(stamped())):
+        for index, (frame, time) in enumerate(clock.timed(stamped())):
             if clock.guesses and not guessed:
                 guessed = True
                 notes += (f"from about {timecode(time)}, some timestamps are missing or wrong, so those were guessed",)
             damaged_at = time if damaged_after is None or index <= damaged_after else damaged_at
-            yield replace(self._frame(decoded, index, time), packets=packets, notes=notes)
+            yield replace(frame, index=index, time=time, notes=notes)
             notes = ()
 
         if not count:
@@ -183,20 +192,27 @@ class Decoder:
             return stated
         return monotonic() if self._live else index * self._period
 
-    def _frame(self, decoded: av.VideoFrame, index: int, time: float) -> Frame:
-        """Makes its pixels square, and turns it upright."""
+    def _frame(self, decoded: av.VideoFrame) -> Frame:
+        """Makes its pixels square, and turns it upright. It has no index or time yet."""
+        packets = self._copier.take(None if self._unstamped else decoded.time) if self._copier else None
         turns = round(decoded.rotation / 90) % 4
         size = self._square_pixels((decoded.width, decoded.height))
         shrink = partial(_grey, decoded, turns) if decoded.format.name in _PLANAR else None
         upright = (size[1], size[0]) if turns % 2 else size
-        return Frame(index, time, upright, partial(self._upright, decoded, size, turns), shrink)
+        to_rgb = partial(self._upright, decoded, size, turns)
+        return Frame(0, 0.0, upright, to_rgb, shrink, packets=None if decoded.rotation else packets)
 
-    def _decoded(self) -> Iterator[tuple[av.VideoFrame | None, float]]:
+    def _decoded(self, skipper: FrameSkipper | None) -> Iterator[tuple[av.VideoFrame | SkippedFrame | None, float]]:
         """Gives each frame, or None for damage, with the latest time that any stream's packets have reached."""
         reach = 0.0
         codec = self._stream.codec_context
+
+        def given(frame: av.VideoFrame | None) -> Iterator[tuple[av.VideoFrame | SkippedFrame | None, float]]:
+            skipped = skipper.skipped_before(frame.pts) if skipper and frame and frame.pts is not None else []
+            return ((each, reach) for each in (*skipped, frame))
+
         try:
-            for packet in self._container.demux():
+            for packet in skipper.steer(self._container.demux()) if skipper else self._container.demux():
                 if (stamp := packet.dts if packet.pts is None else packet.pts) is not None and packet.time_base:
                     reach = max(reach, float((stamp + (packet.duration or 0)) * packet.time_base))
                 if packet.stream_index != self._stream.index and packet.size:
@@ -208,13 +224,16 @@ class Decoder:
                     frames = [None]
                 if self._copier and packet.size:
                     self._copier.add(packet)
-                yield from ((frame, reach) for frame in frames)
+                for frame in frames:
+                    yield from given(frame)
         except (av.FFmpegError, IndexError):
             yield None, reach
         with suppress(av.FFmpegError):
             for frame in codec.decode(None):
                 frame.time_base = self._stream.time_base
-                yield frame, reach
+                yield from given(frame)
+        if skipper:
+            yield from ((each, reach) for each in skipper.skipped_before(math.inf))
 
     def _upright(self, frame: av.VideoFrame, size: Size, turns: int) -> np.ndarray:
         with self._converting:

@@ -33,12 +33,15 @@ class JoinedReader:
         stop: threading.Event | None = None,
         timezone: tzinfo | None = None,
         seconds: float | None = None,
+        interval: float | None = None,
     ) -> None:
+        """The arguments are those of `Reader`."""
         self._recording = recording
         self._stop = stop
         self._timezone = timezone
+        self._interval = interval
         self._open = ExitStack()
-        first = self._open.enter_context(Reader(recording[0], stop, timezone, seconds))
+        first = self._open.enter_context(Reader(recording[0], stop, timezone, seconds, interval))
         self.parts = [Part(first)]
         """Each is added just before its first frame is given."""
         self.live = first.live
@@ -62,7 +65,7 @@ class JoinedReader:
                     if part.reader.stopped:
                         return
                     self._open.close()
-                    reader = self._open.enter_context(Reader(source, self._stop, self._timezone))
+                    reader = self._open.enter_context(Reader(source, self._stop, self._timezone, None, self._interval))
                     self.parts.append(part := Part(reader, _start_of(reader, part, time + step), count))
                 for item in part.reader:
                     if number and isinstance(item, Frame):

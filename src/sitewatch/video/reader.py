@@ -34,8 +34,12 @@ class Reader:
         stop: threading.Event | None = None,
         timezone: tzinfo | None = None,
         seconds: float | None = None,
+        interval: float | None = None,
     ) -> None:
-        """`timezone` is that of the recorder's clock. With `seconds`, only that much is read."""
+        """`timezone` is that of the recorder's clock. With `seconds`, only that much is read.
+
+        With the `interval` at which a recording will be analysed, the frames in between may have no picture.
+        """
         self.source = source
         self._seconds = seconds
         self._stop = stop or threading.Event()
@@ -48,7 +52,7 @@ class Reader:
             decoder = Decoder(source)
             self.duration = decoder.duration
             self.recorded = source.recorded or in_zone(decoder.recorded, timezone)
-            frames = self._decoded(decoder)
+            frames = self._decoded(decoder, interval)
             if source.live and not decoder.duration:
                 self._capture = Capture(source, depth=QUEUE_FRAMES, opened=decoder)
                 self.recorded = datetime.now(UTC)
@@ -86,9 +90,9 @@ class Reader:
         for frame in self._prefetcher:
             yield replace(frame, wall_clock=start and start + timedelta(seconds=frame.time))
 
-    def _decoded(self, decoder: Decoder) -> Iterator[Frame]:
+    def _decoded(self, decoder: Decoder, interval: float | None) -> Iterator[Frame]:
         with closing(decoder):
-            yield from decoder.frames()
+            yield from decoder.frames(interval)
 
     def _pictures(self) -> Iterator[Frame]:
         faults = []

@@ -45,7 +45,7 @@ class FrameClock:
             time = max(earliest - first, time + LEAST_STEP)
             return waiting.popleft(), round(time, 6)
 
-        for (item, stamp), following in _with_following(stamped, self._lookahead):
+        for (item, stamp), following in with_following(stamped, self._lookahead):
             waiting.append(item)
             heapq.heappush(unsorted, self._continuous(stamp, [each for _, each in following if each is not None]))
             if len(waiting) > self._lookahead:
@@ -84,7 +84,7 @@ def _is_lone(step: float, usual_step: float) -> bool:
     return step > max(LONE_SECONDS, 10 * abs(usual_step))
 
 
-def _with_following(items: Iterable[T], count: int) -> Iterator[tuple[T, Sequence[T]]]:
+def with_following(items: Iterable[T], count: int) -> Iterator[tuple[T, Sequence[T]]]:
     window: deque[T] = deque()
     for item in items:
         window.append(item)

@@ -35,21 +35,25 @@ class TamperAnalyzer(Analyzer):
 
     def check(self, frame: Frame, masks: Collection[Polygon]) -> dict[str, Signal]:
         grey = frame.grey(_SMALL).astype(np.float32)
-        # An empty room is still too, but its sensor noise never repeats. A frozen picture, encoded again, does.
-        checksum = zlib.crc32(frame.image[::4].tobytes())
-        if checksum not in self._checksums or np.abs(grey - self._reference).max() > NOISE_LEVEL:
+        if np.abs(grey - self._reference).max() > NOISE_LEVEL or self._is_new(frame):
             self._reference = grey
             self._last_change = frame.time
-            self._checksums.append(checksum)
-        if _detail(grey, masks) < self._settings.min_detail:
+        if _shows_nothing(grey, masks, self._settings.min_detail):
             return fault_signal("dark", "covered, dark or blinded: its picture shows nothing")
         if frame.time - self._last_change > self._settings.frozen_seconds:
             return fault_signal("frozen", "frozen: it repeats one picture")
         return {"camera": Signal()}
 
+    def _is_new(self, frame: Frame) -> bool:
+        """An empty room is still too, but its sensor noise never repeats. A frozen picture, encoded again, does."""
+        checksum = zlib.crc32(frame.image[::4].tobytes())
+        if is_new := checksum not in self._checksums:
+            self._checksums.append(checksum)
+        return is_new
 
-def _detail(grey: np.ndarray, masks: Collection[Polygon]) -> float:
-    unmasked = cv2.erode(black_out(np.ones(grey.shape, np.uint8), masks), np.ones((11, 11), np.uint8)) > 0
-    if not unmasked.any():
-        return np.inf
-    return float(np.quantile(np.abs(grey - cv2.GaussianBlur(grey, (9, 9), 2))[unmasked], 0.95))
+
+def _shows_nothing(grey: np.ndarray, masks: Collection[Polygon], min_detail: float) -> bool:
+    detailed = np.abs(grey - cv2.GaussianBlur(grey, (9, 9), 2)) >= min_detail
+    if masks:
+        detailed = detailed[cv2.erode(black_out(np.ones(grey.shape, np.uint8), masks), np.ones((11, 11), np.uint8)) > 0]
+    return np.count_nonzero(detailed) < 0.05 * detailed.size
