@@ -200,6 +200,17 @@ def test_the_quick_grey_picture_is_that_of_the_colours_masks_included(tmp_path, 
     assert quick[: size[1] // 2, : size[0] // 2].max() == 0
 
 
+@pytest.mark.parametrize(
+    ("pixels", "turn", "size"), [("yuv420p", 0, (75, 61)), ("yuv420p", 90, (80, 100)), ("yuvj444p", 180, (100, 80))]
+)
+def test_the_quick_small_picture_is_the_whole_one_shrunk_masks_included(tmp_path, small, pixels, turn, size):
+    image = cv2.GaussianBlur(small[0][:, :150] * np.array([1, 0.5, 0.2]), (0, 0), 2).astype(np.uint8)
+    mark_rotation(path := write_video(tmp_path / "a.mp4", [image], pixels=pixels), turn)
+    (frame,) = read(path)
+    for seen in (frame, camera(rotate=180).as_seen(frame), masked(frame, [[(0, 0), (0.5, 0), (0.5, 0.5), (0, 0.5)]])):
+        assert difference(seen.shrunk(size), cv2.resize(seen.image, size)) < 2
+
+
 def test_a_raw_stream_is_timed_by_the_given_rate_or_else_says_what_it_guessed(tmp_path, street):
     path = write_video(
         tmp_path / "raw.mjpeg", [image[::8, ::8] for image in street[:6]], codec="mjpeg", pixels="yuvj420p"

@@ -3,6 +3,7 @@
     frame -> 1. mask and optical flow -> 2. people detector -> 3. tracker -> analyzers -> scene -> rules -> events
 
 No stage depends on a later one, so on a recording the first two run ahead on threads of their own.
+Where every frame is drawn, so does the rest.
 """
 
 import itertools
@@ -12,6 +13,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -44,6 +46,7 @@ from sitewatch.video.masks import masked
 
 FLOW_LEAD = 2
 DETECTION_LEAD = 8
+RESULT_LEAD = 4
 """How many pictures each stage may run ahead. The second keeps the cores busy while an analyzer takes its time."""
 
 
@@ -56,6 +59,9 @@ class _Work:
     """None on a frame that is not analysed."""
     people: DetectedPeople | None = None
     shed: bool = False
+
+
+_Stage = TypeVar("_Stage", _Work, FrameResult)
 
 
 class CameraPipeline:
@@ -132,7 +138,7 @@ class CameraPipeline:
         """
         with ExitStack() as threads:
 
-            def ahead(work: Iterable[_Work], depth: int) -> Iterable[_Work]:
+            def ahead(work: Iterable[_Stage], depth: int) -> Iterable[_Stage]:
                 if not recording:
                     return work
                 return threads.enter_context(closing(Prefetcher(work, depth, heavy=lambda w: all_pictures or w.flow)))
@@ -141,9 +147,8 @@ class CameraPipeline:
             detected = ahead(map(self._detect, measured), DETECTION_LEAD)
             for analyzer in self._needed_analyzers():  # On a recording, the detector is loading meanwhile.
                 analyzer.warm_up(live=False)
-            for work in detected:
-                self._latest = self._interpret(work)
-                yield self._latest
+            results = map(self._advance, detected)
+            yield from ahead(results, RESULT_LEAD) if all_pictures else results
         yield self._finish()
 
     def _measure_flow(self, item: Frame | Gap, keep_picture: bool) -> _Work:
@@ -161,6 +166,10 @@ class CameraPipeline:
             return work
         shed = self._detection.sheds(work.item)
         return replace(work, people=self._detection.detect(work.item, work.flow.thumbnail), shed=shed)
+
+    def _advance(self, work: _Work) -> FrameResult:
+        self._latest = self._interpret(work)
+        return self._latest
 
     def _interpret(self, work: _Work) -> FrameResult:
         item = work.item

@@ -26,6 +26,8 @@ class Frame:
     to_rgb: Callable[[], np.ndarray] = field(repr=False)
     to_grey: Callable[[Size], np.ndarray] | None = field(default=None, repr=False)
     """Gives a small grey picture without converting the colours, where the decoder can."""
+    to_shrunk: Callable[[Size], np.ndarray] | None = field(default=None, repr=False)
+    """Gives a smaller RGB picture without converting the whole one. Whoever alters `to_rgb` must clear it."""
     wall_clock: datetime | None = None
     """When it was taken, if that is known."""
     late: bool = False
@@ -57,7 +59,10 @@ class Frame:
     def without_picture(self) -> "Frame":
         """Gives the same moment in black, which frees the decoder's buffer."""
         black = partial(np.zeros, (*self.size[::-1], 3), np.uint8)
-        return replace(self, to_rgb=black, to_grey=None, has_picture=False) if self.has_picture else self
+        return replace(self, to_rgb=black, to_grey=None, to_shrunk=None, has_picture=False)
+
+    def shrunk(self, size: Size) -> np.ndarray:
+        return self.to_shrunk(size) if self.to_shrunk and size != self.size else resize(self.image, size)
 
     def grey(self, size: Size) -> np.ndarray:
         return self.to_grey(size) if self.to_grey else cv2.cvtColor(resize(self.image, size), cv2.COLOR_RGB2GRAY)

@@ -3,6 +3,7 @@
 import colorsys
 from collections import deque
 from collections.abc import Sequence
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -35,15 +36,26 @@ def track_colour(track_id: int) -> Colour:
     return round(255 * red), round(255 * green), round(255 * blue)
 
 
+def size_to_show(size: Size) -> Size:
+    return scaled(size, min(1, LONG_SIDE / max(size)))
+
+
 def shown_size(image: np.ndarray) -> np.ndarray:
-    return resize(image, scaled(size_of(image), min(1, LONG_SIDE / max(size_of(image)))))
+    return resize(image, size_to_show(size_of(image)))
+
+
+@lru_cache(maxsize=256)
+def _plate(text: str, font: float, colour: Colour) -> np.ndarray:
+    ink = ink_of(text, font)[..., None] / 255
+    return ((1 - ink) * colour + ink * (DARK if sum(colour) > 400 else WHITE)).astype(np.uint8)
 
 
 class Canvas:
     """A copy of a frame, small enough to show, that is drawn on in the source's own coordinates."""
 
-    def __init__(self, image: np.ndarray) -> None:
-        source = size_of(image)
+    def __init__(self, image: np.ndarray, source: Size | None = None) -> None:
+        """`source` is the frame's size, if the `image` has been shrunk already."""
+        source = source or size_of(image)
         self.image = shown_size(image).copy()
         self.size: Size = size_of(self.image)
         self._scale = self.size[0] / source[0]
@@ -52,17 +64,17 @@ class Canvas:
 
     def box(self, box: Box, colour: Colour, label: str = "") -> None:
         x1, y1, x2, y2 = (round(value * self._scale) for value in box)
-        cv2.rectangle(self.image, (x1, y1), (x2, y2), colour, self._line, cv2.LINE_AA)
+        cv2.rectangle(self.image, (x1, y1), (x2, y2), colour, self._line)
         if label:
             self.label(label, (x1, y1), colour)
 
     def label(self, text: str, corner: tuple[int, int], colour: Colour) -> None:
         """Writes text on a plate above and to the right of `corner`, moved into the picture if need be."""
-        ink = ink_of(text, self._font)[: self.size[1], : self.size[0], None] / 255
-        height, width = ink.shape[:2]
+        plate = _plate(text, self._font, colour)[: self.size[1], : self.size[0]]
+        height, width = plate.shape[:2]
         x = max(0, min(corner[0], self.size[0] - width))
         y = min(max(corner[1], height), self.size[1])
-        self.image[y - height : y, x : x + width] = (1 - ink) * colour + ink * (DARK if sum(colour) > 400 else WHITE)
+        self.image[y - height : y, x : x + width] = plate
 
     def path(self, points: np.ndarray, colour: Colour) -> None:
         cv2.polylines(self.image, [(points * self._scale).astype(np.int32)], False, colour, self._line, cv2.LINE_AA)
@@ -112,7 +124,7 @@ class Overlay:
     def draw(
         self, image: np.ndarray, scene: Scene, regions: Regions, events: Sequence[Event], caption: str
     ) -> np.ndarray:
-        canvas = Canvas(image)
+        canvas = Canvas(image, scene.size)
         events = [event for event in events if scene.time - event.end <= SHOWN_SECONDS]
         for name, points in regions.ignore.items():
             canvas.zone(name, points, IGNORED)

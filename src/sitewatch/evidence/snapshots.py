@@ -7,7 +7,7 @@ import numpy as np
 from sitewatch.analysis.result import FrameResult
 from sitewatch.core.boxes import Size
 from sitewatch.core.footage import People, people_in
-from sitewatch.drawing.overlay import Overlay
+from sitewatch.drawing.overlay import Overlay, size_to_show
 from sitewatch.events.event import Event
 from sitewatch.events.regions import Regions
 
@@ -28,7 +28,8 @@ class Illustrator:
     def draw(self, result: FrameResult, regions: Regions, events: Sequence[Event], time: str) -> np.ndarray:
         assert result.frame
         caption = f"{time}  learning normal motion" if result.learning_motion else time
-        return self._overlay.draw(result.frame.image, result.scene, regions, events, caption)
+        image = result.frame.shrunk(size_to_show(result.frame.size))
+        return self._overlay.draw(image, result.scene, regions, events, caption)
 
 
 def people_of(result: FrameResult, shown: Size) -> People:

@@ -2,7 +2,6 @@
 
 import math
 import sys
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,18 +11,16 @@ from pathlib import Path
 from time import monotonic
 
 import av
-import cv2
 import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
 from sitewatch.core.boxes import Size
 from sitewatch.core.errors import InputError
 from sitewatch.core.frame import Frame
-from sitewatch.core.letterbox import resize
 from sitewatch.core.packets import Packet
 from sitewatch.core.timecode import timecode
 from sitewatch.video.certificates import tls_options
+from sitewatch.video.conversion import Converter
 from sitewatch.video.file_names import start_in_name
 from sitewatch.video.packets import KEPT_CODECS, OnDemandDecoder, PacketCopier
 from sitewatch.video.skipping import FrameSkipper, SkippedFrame, can_skip
@@ -44,8 +41,6 @@ _TEXT_FORMATS = {"tty", "bin", "xbin", "idf", "adf"}
 """FFmpeg would play these, as pictures of their text."""
 _UNSTAMPED_FORMATS = {"mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc"}
 """FFmpeg makes up their timestamps, so `--fps`, or on a live source the time of arrival, is the better guide."""
-_PLANAR = {"yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p", "nv12"}
-"""Their first plane is the brightness, a byte to a pixel."""
 
 
 class Decoder:
@@ -80,8 +75,7 @@ class Decoder:
             with suppress(av.FFmpegError):  # Its header is one that only a decoder can make sense of.
                 self._copier = PacketCopier(stream)
         self.rate = rate
-        self._colours = VideoReformatter()
-        self._converting = threading.Lock()
+        self._converter = Converter()
         self.duration: float | None = container.duration / av.time_base if container.duration else None
         if container.format.name == "avi" and stream.frames and stream.time_base:
             self.duration = float(stream.frames * stream.time_base)  # FFmpeg shortens its own figure to fit the file.
@@ -164,7 +158,7 @@ class Decoder:
 
         def picture(group: list[Packet], count: int, size: Size) -> np.ndarray:
             found = on_demand.picture(group, count)
-            return self._upright(found, size, 0) if found else np.zeros((size[1], size[0], 3), np.uint8)
+            return self._converter.rgb(found, size, 0) if found else np.zeros((size[1], size[0], 3), np.uint8)
 
         on_demand = OnDemandDecoder()
         group: list[Packet] = []
@@ -193,14 +187,10 @@ class Decoder:
         return monotonic() if self._live else index * self._period
 
     def _frame(self, decoded: av.VideoFrame) -> Frame:
-        """Makes its pixels square, and turns it upright. It has no index or time yet."""
+        """It has no index or time yet."""
         packets = self._copier.take(None if self._unstamped else decoded.time) if self._copier else None
-        turns = round(decoded.rotation / 90) % 4
-        size = self._square_pixels((decoded.width, decoded.height))
-        shrink = partial(_grey, decoded, turns) if decoded.format.name in _PLANAR else None
-        upright = (size[1], size[0]) if turns % 2 else size
-        to_rgb = partial(self._upright, decoded, size, turns)
-        return Frame(0, 0.0, upright, to_rgb, shrink, packets=None if decoded.rotation else packets)
+        frame = self._converter.frame(decoded, self._square_pixels((decoded.width, decoded.height)))
+        return frame if packets is None or decoded.rotation else replace(frame, packets=packets)
 
     def _decoded(self, skipper: FrameSkipper | None) -> Iterator[tuple[av.VideoFrame | SkippedFrame | None, float]]:
         """Gives each frame, or None for damage, with the latest time that any stream's packets have reached."""
@@ -234,20 +224,6 @@ class Decoder:
                 yield from given(frame)
         if skipper:
             yield from ((each, reach) for each in skipper.skipped_before(math.inf))
-
-    def _upright(self, frame: av.VideoFrame, size: Size, turns: int) -> np.ndarray:
-        with self._converting:
-            rgb = self._colours.reformat(frame, *size, format="rgb24", interpolation=Interpolation.BILINEAR, threads=1)
-        return np.ascontiguousarray(np.rot90(rgb.to_ndarray(), turns))
-
-
-def _grey(frame: av.VideoFrame, turns: int, size: Size) -> np.ndarray:
-    plane = frame.planes[0]
-    rows = np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size)  # type: ignore[call-overload]
-    grey = np.rot90(resize(rows[:, : plane.width], (size[1], size[0]) if turns % 2 else size), turns).copy()
-    if frame.color_range == ColorRange.JPEG or frame.format.name.startswith("yuvj"):
-        return grey
-    return cv2.addWeighted(grey, 255 / 219, grey, 0, -16 * 255 / 219)  # Video runs from 16 to 235.
 
 
 def _stated_start(container: InputContainer) -> datetime | None:

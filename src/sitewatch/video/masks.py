@@ -15,6 +15,7 @@ def masked(frame: Frame, masks: Iterable[Polygon]) -> Frame:
         frame,
         to_rgb=lambda: black_out(frame.uncached_image().copy(), masks),
         to_grey=lambda size: black_out(frame.grey(size), masks),
+        to_shrunk=None,
         predecessor=frame.predecessor and masked(frame.predecessor, masks),
         packets=None,
         detail=frame.detail and masked(frame.detail, masks),

@@ -27,6 +27,7 @@ def oriented(frame: Frame, clockwise: int, aspect: float | None) -> Frame:
         size=oriented_size(frame.size, clockwise, aspect),
         to_rgb=lambda: np.ascontiguousarray(np.rot90(resize(frame.uncached_image(), stretched), turns)),
         to_grey=lambda size: np.rot90(frame.grey(oriented_size(size, clockwise, None)), turns).copy(),
+        to_shrunk=None,
         predecessor=frame.predecessor and oriented(frame.predecessor, clockwise, aspect),
         detail=frame.detail and oriented(frame.detail, clockwise, aspect),
     )
