@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from footage import demo_frames
@@ -7,6 +8,7 @@ from scenes import EVERYWHERE, camera
 
 from sitewatch.analysis.pipeline import CameraPipeline
 from sitewatch.core.boxes import as_boxes, iou, size_of
+from sitewatch.core.crops import cut
 from sitewatch.core.frame import Frame
 from sitewatch.inference.pool import ModelChoice, ModelPool
 
@@ -44,9 +46,9 @@ def test_someone_who_enters_a_still_scene_is_tracked_within_half_a_second(street
 
 
 @pytest.mark.parametrize(
-    ("fps", "late", "gap"), [(10, False, 3), (7, False, 2), (5, False, 1), (2, False, 1), (5, True, 4)]
+    ("fps", "late", "gap"), [(10, False, 3), (7, False, 2), (5, False, 2), (4, False, 1), (2, False, 1), (5, True, 4)]
 )
-def test_the_detector_runs_three_times_a_second_and_less_often_on_a_camera_that_is_behind(street, fps, late, gap):
+def test_the_detector_runs_about_three_times_a_second_and_less_often_on_a_camera_that_is_behind(street, fps, late, gap):
     results, _ = watch([image[120:376, 200:584] for image in street * (1 + late)], fps, late=late)
     detected = [result.frame.index for result in results if result.sightings is not None]
     assert set(np.diff(detected[5:])) == {gap}
@@ -65,6 +67,22 @@ def test_examining_only_what_changed_finds_the_same_people():
     )
     assert few < 0.6 * many
     assert matched > 0.85 * max(sum(map(len, ours)), sum(map(len, theirs))) > 100
+
+
+def test_a_shrunken_picture_serves_for_someone_large_and_does_not_hide_a_small_newcomer(street):
+    best = ModelPool(ModelChoice()).people.detect(street[10], 0.5).boxes[0]
+    person = cut(street[10], best + np.array([-6, -6, 6, 6]))
+    large, small = cv2.resize(person, (170, 400)), cv2.resize(person, (17, 40), interpolation=cv2.INTER_AREA)
+    images = np.full((70, 480, 640, 3), person[0, 0], np.uint8)
+    for index, image in enumerate(images):
+        image[40:440, 2 * index :][:, :170] = large
+        if index >= 50:
+            image[200:240, 500 + index :][:, :17] = small
+
+    (_, few), (_, many) = watch(images[:50]), watch(images[:50], mosaic=False)
+    assert few < 0.7 * many
+    results, _ = watch(images)
+    assert [[track.id for track in results[index].scene.tracks] for index in (10, 49, 69)] == [[1], [1], [1, 2]]
 
 
 def test_only_the_analyzers_that_a_rule_needs_run(street):

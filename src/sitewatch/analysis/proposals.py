@@ -35,6 +35,11 @@ class RegionProposer:
         self._occupied_at = np.zeros(0)
         self._people_counts = deque([0], maxlen=settings.stable_runs)
 
+    @property
+    def people(self) -> np.ndarray:
+        """The box of everyone who is taken for a person, or was a moment ago."""
+        return self._occupied
+
     def is_stable(self, thumbnail: np.ndarray) -> bool:
         """Says whether the detector would only find what it found last time."""
         return len(set(self._people_counts)) == 1 and not _differs(thumbnail, self._examined).any()

@@ -12,6 +12,8 @@ class DetectionSettings:
 
     full_frame_interval: float = 10.0
     """The whole picture is examined at least once in this many seconds."""
+    overview_seconds: float = 1.0
+    """While all the people are large, a shrunken picture serves. The full one follows this soon, for anyone small."""
     eager_seconds: float = 0.45
     """For this long after someone enters an empty scene, it runs on every analysed frame, to confirm them soon."""
     max_shed_seconds: float = 0.7

@@ -1,14 +1,15 @@
 """The ROI mosaic: regions of interest are packed onto one small canvas, so the detector examines only those."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from sitewatch.core.boxes import Size, centres, clip, holding, inside, sides
+from sitewatch.core.boxes import Size, as_boxes, centres, clip, holding, inside, sides
 from sitewatch.core.crops import cut
 from sitewatch.core.detections import Detections
-from sitewatch.core.letterbox import PADDING_GREY, resize
+from sitewatch.core.letterbox import PADDING_GREY, Letterbox, resize
 from sitewatch.inference.detector import Detector
 
 CANVAS = 352, 288
@@ -21,6 +22,8 @@ GRID = 8
 """Regions are placed on the canvas in steps of this many pixels."""
 MIN_IN_ONE_TILE = 0.7
 """A box with less of itself in one tile is made of two regions, and is nobody."""
+MIN_OVERVIEW_HEIGHT = 80
+"""People who are this many pixels tall on the canvas are found as well as in the full frame."""
 
 
 @dataclass(frozen=True)
@@ -41,13 +44,22 @@ class RoiMosaic:
 
     def lay_out(self, regions: np.ndarray, size: Size) -> MosaicLayout | None:
         """Gives None if the regions do not fit, or if the full frame would cost little more."""
-        scale = min(1, self.long_side / max(size))
-        if not len(regions) or np.prod(CANVAS) > MAX_PIXEL_SHARE * scale**2 * np.prod(size):
+        if not len(regions) or not self._saves_time(size):
             return None
+        scale = self._scale(size)
         padded = clip(regions + np.array([-1, -1, 1, 1]) * round(MARGIN / scale), size)
         extents = (sides(padded) * scale).round().astype(int).clip(1)
         corners = _packed(extents) if extents.prod(1).sum() <= np.prod(CANVAS) else None
         return None if corners is None else MosaicLayout(regions, padded, np.hstack([corners, corners + extents]))
+
+    def overview(self, people: np.ndarray, size: Size) -> MosaicLayout | None:
+        """Shrinks the whole frame onto the canvas, if there are people and all of them would still be large."""
+        letterbox = Letterbox.onto(size, CANVAS)
+        heights = sides(letterbox.to_canvas(people))[:, 1]
+        if not (len(people) and heights.min() >= MIN_OVERVIEW_HEIGHT and self._saves_time(size)):
+            return None
+        whole = as_boxes([0, 0, *size])
+        return MosaicLayout(whole, whole, letterbox.to_canvas(whole).round().astype(int))
 
     def detect(self, image: np.ndarray, layout: MosaicLayout, min_score: float) -> Detections:
         canvas = _blank()
@@ -68,6 +80,12 @@ class RoiMosaic:
 
     def warm_up(self) -> None:
         self.detector(_blank(), 1.0)
+
+    def _scale(self, size: Size) -> float:
+        return min(1, self.long_side / max(size))
+
+    def _saves_time(self, size: Size) -> bool:
+        return math.prod(CANVAS) <= MAX_PIXEL_SHARE * self._scale(size) ** 2 * math.prod(size)
 
 
 def _blank() -> np.ndarray:
