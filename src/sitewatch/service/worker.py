@@ -22,6 +22,7 @@ from sitewatch.service.recorder import Recorder
 from sitewatch.store.database import Store
 from sitewatch.store.segments import file_stem
 from sitewatch.video.capture import SILENT_SECONDS, Capture
+from sitewatch.video.masks import masked
 
 SHOWING_SECONDS = 3.0
 """Live pictures are drawn only for this long after someone asks for one."""
@@ -73,6 +74,7 @@ class _Worker:
         self._sizes = SizeCheck()
         self._showing_until = 0.0
         self._reported_drops = 0
+        self._stopping = False
 
     def run(self, send: Callable[[Status], None]) -> None:
         with ExitStack() as parts:
@@ -82,6 +84,7 @@ class _Worker:
             for result in self._pipeline.run(self._items()):
                 if not result.scene.wall_clock:  # It was stopped before its first frame or gap.
                     return
+                result = self._under_latest_masks(result)
                 with self._pipeline.stopwatch("evidence"):
                     self._recorder.add(result, self._config, self._own_packets())
                 if result.new_frame or result.analysed:
@@ -90,22 +93,35 @@ class _Worker:
     def _items(self) -> Iterator[Frame | Gap]:
         """Gives the capture's frames and gaps, and before each carries out the commands that have come."""
         for item in self._capture.items(threading.Event()):
-            while not self._commands.empty():
-                command = self._commands.get()
-                if isinstance(command, WorkerConfig):
-                    self._reconfigure(command)
-                elif command == "show":
-                    self._showing_until = self._capture.now + SHOWING_SECONDS
-                elif command == "accept the view":
-                    self._view.accept()
-                else:
-                    return
+            self._carry_out_commands()
+            if self._stopping:
+                return
             if isinstance(item, Gap):
                 self._large_seen_at = max(self._large_seen_at, item.time - SILENT_SECONDS)
             elif self._large and (detail := self._large.nearest(item.time, SAME_MOMENT)):
                 self._large_seen_at = item.time
                 item = replace(item, detail=detail)
             yield item
+
+    def _under_latest_masks(self, result: FrameResult) -> FrameResult:
+        """A mask that was drawn while a frame was being analysed must cover that frame too, before any is stored."""
+        before = self._config.camera.masks
+        self._carry_out_commands()
+        if (masks := self._config.camera.masks) == before or not result.frame:
+            return result
+        return replace(result, frame=masked(result.frame, masks.values()), flow=None)
+
+    def _carry_out_commands(self) -> None:
+        while not self._commands.empty():
+            command = self._commands.get()
+            if isinstance(command, WorkerConfig):
+                self._reconfigure(command)
+            elif command == "show":
+                self._showing_until = self._capture.now + SHOWING_SECONDS
+            elif command == "accept the view":
+                self._view.accept()
+            else:
+                self._stopping = True
 
     def _reconfigure(self, config: WorkerConfig) -> None:
         if config.camera.masks != self._config.camera.masks:
