@@ -1,6 +1,7 @@
 """Sitewatch against the peer, in turn, and its other limits. Run it on a quiet machine.
 
-Name parts to run only those: `race`, `still`, `start`, `memory`, `networks`, or `size-x [DEVICE]`.
+Name parts to run only those: `race`, `still`, `start`, `memory` or `networks`; or, alone, `everyday [COUNT]` or
+`size-x [DEVICE]`.
 """
 
 import json
@@ -85,6 +86,23 @@ def race() -> None:
         table((video.stem, "frames a second", "Sitewatch's ratio to it", "HOTA"), rows)
         stages = [(stage, 1000 * taken / ours[-1]["frames"]) for stage, taken in ours[-1]["stage_seconds"].items()]
         table(("stage; they run side by side", "ms a source frame"), stages)
+
+
+def everyday(count: str | None = None) -> None:
+    """Each side's rate is all the frames over all the time. With `count`, that many clips are taken, evenly spread."""
+    videos = sorted((DATA / "everyday").glob("*.mp4"))
+    if count:
+        videos = [videos[index] for index in np.unique(np.linspace(0, len(videos) - 1, int(count)).astype(int))]
+    with scratch() as out:
+        sitewatch("watch", *videos, "--out", out, "--no-render", "--seconds", 2)  # Compiles for each of their sizes.
+        sitewatch("watch", *videos, "--out", out, "--no-render")
+        ours = [json.loads((out / video.stem / "run.json").read_text()) for video in videos]
+        theirs = [json.loads(peer("track", video, PEER, 1, out / "peer.txt")) for video in videos]
+    our_rate, their_rate = (
+        sum(run["frames"] for run in runs) / sum(run["elapsed_seconds"] for run in runs) for runs in (ours, theirs)
+    )
+    rows = [("Sitewatch", our_rate), ("the peer, on every frame", their_rate, f"{our_rate / their_rate:.2f}")]
+    table((f"{len(videos)} everyday clips", "frames a second", "Sitewatch's ratio to it"), rows)
 
 
 def room(first: int, last: int) -> list[np.ndarray]:
@@ -208,9 +226,10 @@ def size_x(name: str = "auto") -> None:
 
 
 if __name__ == "__main__":
-    parts = {"race": race, "still": still, "start": start, "memory": memory, "networks": networks, "size-x": size_x}
-    if EXTRA[:1] == ["size-x"]:
-        size_x(*EXTRA[1:])
+    with_arguments = {"everyday": everyday, "size-x": size_x}
+    parts = {"race": race, "still": still, "start": start, "memory": memory, "networks": networks} | with_arguments
+    if EXTRA and EXTRA[0] in with_arguments:
+        with_arguments[EXTRA[0]](*EXTRA[1:])
     else:
         for part in EXTRA or parts:
             parts[part]()
