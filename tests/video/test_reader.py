@@ -66,9 +66,9 @@ def test_frames_between_the_analysed_ones_may_go_undecoded_and_nothing_else_chan
 
     every, some = [], []
     for frames, interval in ((every, None), (some, 0.1)):
-        with Reader(*find_sources(path), interval=interval) as reader:
-            with pytest.raises(InputError, match="cut off") if kept < 1 else nullcontext():
-                frames.extend(reader)
+        ending = pytest.raises(InputError, match="cut off") if kept < 1 else nullcontext()
+        with Reader(*find_sources(path), interval=interval) as reader, ending:
+            frames.extend(reader)
     rate = RateLimiter(0.1)
     assert len(some) == len(every) > 1.1 * sum(frame.has_picture for frame in some)
     for ours, whole in zip(some, every, strict=True):

@@ -47,7 +47,9 @@ SecondLook = Annotated[bool, typer.Option(help="Let the teacher network check su
 Method = Annotated[
     MotionMethod, typer.Option("--motion-method", help="'paper' is Lucas-Kanade flow and the influence map.")
 ]
-Device = Annotated[str, typer.Option(help="cpu, or cuda or cuda:N for a GPU, which needs the 'train' extra.")]
+Device = Annotated[
+    str, typer.Option(help="cpu; gpu or gpu:N for an Intel GPU; or cuda or cuda:N, which needs the 'train' extra.")
+]
 Cluster = Annotated[
     str | None, typer.Option(metavar="HOST:PORT", help="Spread the work over the cluster with this head.")
 ]
@@ -107,8 +109,12 @@ def any_detector(name: str) -> "NamedDetector":
 def backend_on(device: str) -> "Backend | None":
     if device == "cpu":
         return None
-    if not re.fullmatch(r"cuda(:\d+)?", device):
-        raise SettingsError(f"--device is cpu, cuda or cuda:N, not {device}")
+    if not re.fullmatch(r"(gpu|cuda)(:[0-9]+)?", device):
+        raise SettingsError(f"--device is cpu, gpu, gpu:N, cuda or cuda:N, not {device}")
+    if device.startswith("gpu"):
+        from sitewatch.inference.model_file import OpenVinoDevice
+
+        return OpenVinoDevice(device.upper().replace(":", "."))
     with needing_extra("train"):
         from sitewatch.inference.torch_backend import TorchBackend
     return TorchBackend(device)

@@ -8,6 +8,8 @@ import platform
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
@@ -17,7 +19,7 @@ import numpy as np
 from sitewatch.core.errors import SettingsError
 from sitewatch.inference import cache
 from sitewatch.inference.card import CARD_KEY, ModelCard
-from sitewatch.system.machine import release_memory
+from sitewatch.system.machine import cache_home, release_memory
 
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"  # Read as OpenVINO is imported.
 
@@ -26,13 +28,42 @@ from openvino.preprocess import PrePostProcessor
 
 Network = Callable[[np.ndarray], np.ndarray]
 """From a stack of RGB pictures to an array with a row for each. Threads may share it."""
-Backend = Callable[[Path], Network]
-"""Runs the first network of one of Sitewatch's own files by other means, as on a GPU."""
 
 _CORE = ov.Core()
 ov.Type.f32.to_dtype()  # Its first call imports a module under a lock, and deadlocks if two threads make it at once.
 # Pinned threads would fight the decoder's for the same cores.
 _SETTINGS: dict[str, Any] = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
+_EXACT = {"EXECUTION_MODE_HINT": "ACCURACY"}
+
+
+@dataclass(frozen=True)
+class OpenVinoDevice:
+    """One of OpenVINO's devices, such as GPU or GPU.1."""
+
+    name: str
+
+    def __post_init__(self) -> None:
+        try:
+            _CORE.get_property(self.name, "FULL_DEVICE_NAME")
+        except RuntimeError:
+            raise SettingsError(
+                f"OpenVINO finds no {self.name} here, only {', '.join(_CORE.available_devices)}; it needs an Intel GPU,"
+                " Intel's OpenCL driver and, on Linux, the right to use /dev/dri"
+            ) from None
+
+    def compile(self, graph: ov.Model, exact: bool) -> ov.CompiledModel:
+        """OpenVINO keeps the result itself, since only it knows when a new driver has made that stale."""
+        settings = {"PERFORMANCE_HINT": "LATENCY", "CACHE_DIR": str(cache_home() / "sitewatch/devices")}
+        return _CORE.compile_model(graph, self.name, settings | (_EXACT if exact else {}))
+
+
+Backend = Callable[[Path], Network] | OpenVinoDevice
+"""Where networks run, if not on the CPU. A callable runs the first network of one of Sitewatch's own files."""
+
+
+def use_device_of(backend: Backend | None) -> None:
+    """An OpenVINO device takes all the networks that this process compiles from now on, the verifier's too."""
+    ModelFile.device = backend if isinstance(backend, OpenVinoDevice) else None
 
 
 def limit_threads(count: int) -> None:
@@ -53,7 +84,7 @@ def inner_values(content: bytes, names: Sequence[str], inputs: Iterable[np.ndarr
     """Gives the named tensors of an ONNX graph, for each input."""
     graph = _CORE.read_model(content)
     outputs = graph.add_outputs(list(names))
-    compiled = _CORE.compile_model(graph, "CPU", _SETTINGS | {"EXECUTION_MODE_HINT": "ACCURACY"})
+    compiled = _CORE.compile_model(graph, "CPU", _SETTINGS | _EXACT)
     for given in inputs:
         results = compiled(given)
         yield [results[graph.get_result_index(output)] for output in outputs]
@@ -89,10 +120,11 @@ class ModelFile:
 
     server: ClassVar[Callable[["NetworkName"], Network] | None] = None
     """If it is set, this process compiles nothing, and has its networks run by another."""
+    device: ClassVar[OpenVinoDevice | None] = None
 
     def __init__(self, path: Path, backend: Backend | None = None) -> None:
         self.path = path
-        self._backend = backend
+        self._backend = None if isinstance(backend, OpenVinoDevice) else backend
         if not path.is_file():
             raise SettingsError(f"{path}: no such model file")
         # Held open, so that a network compiled hours from now is this one, though an upgrade has replaced the file.
@@ -105,7 +137,7 @@ class ModelFile:
         self.metadata: dict[str, str]
         self.input_shape: list[int | None]
         self.metadata, self.input_shape = json.loads(facts)
-        if backend and not self.card:
+        if self._backend and not self.card:
             raise SettingsError(f"{path}: only Sitewatch's own models run on a GPU")
 
     @cached_property
@@ -121,7 +153,10 @@ class ModelFile:
             return ModelFile.server(NetworkName(self.path.absolute(), self.sha256, shape, part, exact))
         if self._backend and not part:
             return self._backend(self.path)
-        settings = _SETTINGS | ({"EXECUTION_MODE_HINT": "ACCURACY"} if exact else {})
+        if device := ModelFile.device:
+            with self._refusing(f"it cannot run on {device.name} as a model of RGB pictures"):
+                return CompiledNetwork(device.compile(self._taking_pixels(shape, part), exact), shape[0] == 1)
+        settings = _SETTINGS | (_EXACT if exact else {})
         key = self._key(shape, part, settings)
         if not (stored := cache.read(key)):
             cache.write(key, stored := self._prepared(shape, part, settings))
@@ -137,12 +172,17 @@ class ModelFile:
 
     def _prepared(self, shape: tuple[int, int, int], part: int, settings: dict[str, Any]) -> bytes:
         """A network that is read back from these bytes holds less memory than the one that they came from."""
-        try:
+        with self._refusing("this model does not take RGB pictures as a detector does"):
             compiled = _CORE.compile_model(self._taking_pixels(shape, part), "CPU", settings)
-        except (RuntimeError, IndexError):
-            raise SettingsError(f"{self.path}: this model does not take RGB pictures as a detector does") from None
         compiled.export_model(stream := io.BytesIO())
         return stream.getvalue()
+
+    @contextmanager
+    def _refusing(self, cause: str) -> Iterator[None]:
+        try:
+            yield
+        except (RuntimeError, IndexError):
+            raise SettingsError(f"{self.path}: {cause}") from None
 
     def _graph(self) -> ov.Model:
         with self._reading:

@@ -9,7 +9,7 @@ import cv2
 from sitewatch import assets
 from sitewatch.inference.appearance import Appearance, load_appearance
 from sitewatch.inference.behaviours import BehaviourModel
-from sitewatch.inference.model_file import Backend, integers_are_faster, limit_threads
+from sitewatch.inference.model_file import Backend, integers_are_faster, limit_threads, use_device_of
 from sitewatch.inference.people import load_people
 from sitewatch.inference.verifier import Verifier, shipped_verifier
 from sitewatch.system.machine import share_heap, usable_cores
@@ -33,6 +33,7 @@ class ModelPool:
     def __init__(self, choice: ModelChoice, video: bool = True) -> None:
         """`video` takes the 8-bit people model where that is faster, since the tracker makes up for what it loses."""
         quantised = video and choice.backend is None and integers_are_faster()
+        use_device_of(choice.backend)
         self.choice = choice
         self.people = load_people(
             choice.people or (assets.PEOPLE_INT8 if quantised else assets.PEOPLE), choice.tiles, choice.backend

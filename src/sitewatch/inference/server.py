@@ -23,7 +23,7 @@ import numpy as np
 
 from sitewatch import assets
 from sitewatch.core.errors import SettingsError, SitewatchError
-from sitewatch.inference.model_file import Backend, ModelFile, Network, NetworkName, run_side_by_side
+from sitewatch.inference.model_file import Backend, ModelFile, Network, NetworkName, run_side_by_side, use_device_of
 
 HUNG_SECONDS = 60.0
 """A network that takes this long over one call has hung."""
@@ -51,6 +51,7 @@ class ModelServer:
 
     def __init__(self, address: ServerAddress, cores: int, backend: Backend | None) -> None:
         run_side_by_side(cores)
+        use_device_of(backend)
         self._backend = backend
         self._detectors = ThreadPoolExecutor(cores)
         self._verifier = ThreadPoolExecutor(max(1, cores // 2))

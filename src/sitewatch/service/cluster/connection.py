@@ -46,7 +46,7 @@ def connected(address: str) -> Iterator[None]:
 
 def needs(cores: float, backend: Backend | None) -> dict[str, Any]:
     """Gives Ray's options for one piece of work."""
-    return {"num_cpus": cores, "num_gpus": GPU_SHARE if backend else 0, "scheduling_strategy": "SPREAD"}
+    return {"num_cpus": cores, "num_gpus": GPU_SHARE if callable(backend) else 0, "scheduling_strategy": "SPREAD"}
 
 
 @dataclass(frozen=True)
