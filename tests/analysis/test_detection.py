@@ -69,20 +69,17 @@ def test_examining_only_what_changed_finds_the_same_people():
     assert matched > 0.85 * max(sum(map(len, ours)), sum(map(len, theirs))) > 100
 
 
-def test_a_shrunken_picture_serves_for_someone_large_and_does_not_hide_a_small_newcomer(street):
+def test_a_shrunken_picture_serves_for_someone_large_with_a_full_one_about_each_second(street):
     best = ModelPool(ModelChoice()).people.detect(street[10], 0.5).boxes[0]
     person = cut(street[10], best + np.array([-6, -6, 6, 6]))
-    large, small = cv2.resize(person, (170, 400)), cv2.resize(person, (17, 40), interpolation=cv2.INTER_AREA)
     images = np.full((70, 480, 640, 3), person[0, 0], np.uint8)
     for index, image in enumerate(images):
-        image[40:440, 2 * index :][:, :170] = large
-        if index >= 50:
-            image[200:240, 500 + index :][:, :17] = small
+        image[40:440, 2 * index :][:, :170] = cv2.resize(person, (170, 400))
 
-    (_, few), (_, many) = watch(images[:50]), watch(images[:50], mosaic=False)
-    assert few < 0.7 * many
-    results, _ = watch(images)
-    assert [[track.id for track in results[index].scene.tracks] for index in (10, 49, 69)] == [[1], [1], [1, 2]]
+    (_, at_first), (results, in_all) = watch(images[:25]), watch(images)
+    assert sum(result.sightings is not None for result in results[25:]) == 15
+    assert in_all - at_first == 3
+    assert {tuple(track.id for track in result.scene.tracks) for result in results[10:]} == {(1,)}
 
 
 def test_only_the_analyzers_that_a_rule_needs_run(street):

@@ -1,6 +1,7 @@
 """A camera's worker, in this process and with its own networks."""
 
 import queue
+import time
 from contextlib import closing
 from dataclasses import replace
 
@@ -32,6 +33,7 @@ def test_a_mask_that_comes_during_the_analysis_of_a_frame_covers_all_that_is_sto
         if not stored_before and stored():
             stored_before.extend(stored())
             commands.put(replace(config, camera=yard.model_copy(update={"masks": {"window": LEFT["left"]}})))
+            time.sleep(0.5)  # The camera goes on sending.
         elif len(stored()) > len(stored_before) + 2:
             commands.put("stop")
         return measure(meter, frame)
