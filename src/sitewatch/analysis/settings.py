@@ -12,6 +12,8 @@ class DetectionSettings:
 
     full_frame_interval: float = 10.0
     """The whole picture is examined at least once in this many seconds."""
+    overview_seconds: float = 1.0
+    """While all the people are large, a shrunken picture serves. The full one follows this soon, for anyone small."""
     eager_seconds: float = 0.45
     """For this long after someone enters an empty scene, it runs on every analysed frame, to confirm them soon."""
     max_shed_seconds: float = 0.7
@@ -176,3 +178,7 @@ class PipelineSettings:
     fight: FightSettings = FightSettings()
     motion: MotionSettings = METHODS["default"]
     tamper: TamperSettings = TamperSettings()
+
+    def interval_at(self, fps: float) -> float:
+        """Gives the seconds between analysed frames on a camera with this `fps`."""
+        return min(self.analysis_interval, 1 / fps)

@@ -26,6 +26,8 @@ class Frame:
     to_rgb: Callable[[], np.ndarray] = field(repr=False)
     to_grey: Callable[[Size], np.ndarray] | None = field(default=None, repr=False)
     """Gives a small grey picture without converting the colours, where the decoder can."""
+    to_shrunk: Callable[[Size], np.ndarray] | None = field(default=None, repr=False)
+    """Gives a smaller RGB picture without converting the whole one. Whoever alters `to_rgb` must clear it."""
     wall_clock: datetime | None = None
     """When it was taken, if that is known."""
     late: bool = False
@@ -38,6 +40,8 @@ class Frame:
     """What the source sent since the frame before, timed from this frame. None unless they are being kept."""
     notes: tuple[str, ...] = ()
     """What the user should know of the source from here on, such as that its times are guessed."""
+    has_picture: bool = True
+    """If not, it only marks a moment of a recording, and is black."""
 
     @cached_property
     def image(self) -> np.ndarray:
@@ -54,7 +58,11 @@ class Frame:
 
     def without_picture(self) -> "Frame":
         """Gives the same moment in black, which frees the decoder's buffer."""
-        return replace(self, to_rgb=partial(np.zeros, (*self.size[::-1], 3), np.uint8), to_grey=None)
+        black = partial(np.zeros, (*self.size[::-1], 3), np.uint8)
+        return replace(self, to_rgb=black, to_grey=None, to_shrunk=None, has_picture=False)
+
+    def shrunk(self, size: Size) -> np.ndarray:
+        return self.to_shrunk(size) if self.to_shrunk and size != self.size else resize(self.image, size)
 
     def grey(self, size: Size) -> np.ndarray:
         return self.to_grey(size) if self.to_grey else cv2.cvtColor(resize(self.image, size), cv2.COLOR_RGB2GRAY)
