@@ -9,6 +9,7 @@ import numpy as np
 from sitewatch.core.boxes import Size, as_boxes
 from sitewatch.core.letterbox import Letterbox
 
+LONGEST_CLIP_SECONDS = 600.0
 People = list[list[float]]
 """A row for each person: the track's id, or 0 for an untracked box, then the box in fractions of the picture."""
 

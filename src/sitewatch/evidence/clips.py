@@ -16,7 +16,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from sitewatch.core.errors import InputError
-from sitewatch.core.footage import People, PeopleAt
+from sitewatch.core.footage import LONGEST_CLIP_SECONDS, People, PeopleAt
 from sitewatch.core.frame import Frame
 from sitewatch.core.packets import Packet
 from sitewatch.core.shapes import Polygon
@@ -31,7 +31,7 @@ from sitewatch.video.orientation import oriented, oriented_size
 from sitewatch.video.packets import decoded
 from sitewatch.video.writer import Mp4Writer, VideoWriter
 
-LONGEST_CLIP = timedelta(minutes=10)
+LONGEST_CLIP = timedelta(seconds=LONGEST_CLIP_SECONDS)
 CACHE_SECONDS = 600.0
 """A clip that was made is deleted when nobody has asked for it for this long."""
 MAX_SIGHTING_GAP = 2.0

@@ -3,11 +3,12 @@
 from collections import deque
 from itertools import takewhile
 
+from sitewatch.core.footage import LONGEST_CLIP_SECONDS
 from sitewatch.core.packets import Packet
 
 CLIP_MARGIN = 5.0
 """Seconds of a clip before its event starts, and after it ends."""
-LONGEST_CLIP = 600.0
+LONGEST_CLIP = LONGEST_CLIP_SECONDS
 LONGEST_PRE_ROLL = 300.0
 """The most seconds that are kept for an episode that has begun and is not yet raised."""
 SHORTEST_PRE_ROLL = 10.0

@@ -3,16 +3,18 @@
 import logging
 import uuid
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from sitewatch.config.site_file import Retention
+from sitewatch.config.site import Site
+from sitewatch.config.site_file import Retention, queues_for
 from sitewatch.events.service_kinds import DISK
 from sitewatch.evidence import clips, journal
 from sitewatch.store import cameras, events, retention
 from sitewatch.store.database import Store
 from sitewatch.store.evidence_files import require_room
-from sitewatch.store.schema import now
+from sitewatch.store.schema import StoredCamera, now
 from sitewatch.store.video_retention import HOLDING, VideoSurvey
 
 RETENTION_INTERVAL = timedelta(minutes=1)
@@ -21,6 +23,8 @@ LONGEST_INTERVAL = timedelta(minutes=10)
 """In a store of very many segments retention runs less often, so that it takes only that share of the time."""
 FULL_DISK = "The disk is full, so events are being recorded without pictures or clips"
 SHORT_RECORDINGS = "The rolling recordings are shorter than their hours, for lack of room; see retention.gigabytes"
+HAD_SITE_FILE = "had-site-file"
+"""A file of this name marks a store that has been served with a site file."""
 _LOG = logging.getLogger(__name__)
 
 
@@ -33,6 +37,28 @@ class Policy:
     """By camera, the length of its rolling recording."""
     only_cameras: Sequence[str] | None = None
     """If it is given, nothing of any other camera is ever removed."""
+
+    @classmethod
+    def of(cls, site: Site, store: Store, rows: Mapping[str, StoredCamera]) -> "Policy":
+        rolling = {name: timedelta(hours=each.record.hours) for name, each in site.file.cameras.items() if each.record}
+        told = queues_for(list(site.receivers().values()), None, DISK, lasts=False)
+        return cls(site.file.retention, told, rolling, _retained_cameras(site, store, rows))
+
+
+def note_site_file(store: Store, site: Site) -> None:
+    if not site.is_demo:
+        with suppress(OSError):
+            (store.folder / HAD_SITE_FILE).touch()
+
+
+def _retained_cameras(site: Site, store: Store, rows: Mapping[str, StoredCamera]) -> list[str] | None:
+    """Gives None for all. A store that is served without its site file must not lose what that file would keep."""
+    if not site.is_demo:
+        return None
+    if (store.folder / HAD_SITE_FILE).exists() or not site.added_cameras:
+        return ["demo"]
+    own = ["demo", *(name for name, row in rows.items() if row.settings is not None)]
+    return own if any(row.watched and name not in own for name, row in rows.items()) else None
 
 
 class Housekeeping:

@@ -1,6 +1,10 @@
 """Figures for Prometheus."""
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
 from sitewatch.service.messages import Status
 
@@ -9,7 +13,7 @@ LAG_BUCKETS = (0.05, 0.1, 0.15, 0.25, 0.5, 0.75, 1, 2, 5)
 
 class Metrics:
     def __init__(self) -> None:
-        self.registry = registry = CollectorRegistry()
+        self._registry = registry = CollectorRegistry()
 
         def gauge(name: str, about: str, *labels: str) -> Gauge:
             return Gauge(name, about, labels, namespace="sitewatch", registry=registry)
@@ -27,10 +31,20 @@ class Metrics:
         self._crashes = counter("worker_crashes", "Times that the camera's worker had to be started again.")
         about = "From when a frame was due to arrive until it was analysed. The count is that of analysed frames."
         self._lag = Histogram("sitewatch_lag_seconds", about, ["camera"], buckets=LAG_BUCKETS, registry=registry)
-        self.waiting = gauge("notifications_waiting", "Notifications that the receiver has not yet taken.", "receiver")
-        self.evidence = gauge("evidence_bytes", "The size of all pictures and clips.")
-        self.free = gauge("disk_free_bytes", "Room left on the data folder's disk.")
-        self.problems = gauge("problems", "How many problems the review page is showing.")
+        self._waiting = gauge("notifications_waiting", "Notifications that the receiver has not yet taken.", "receiver")
+        self._evidence = gauge("evidence_bytes", "The size of all pictures and clips.")
+        self._free = gauge("disk_free_bytes", "Room left on the data folder's disk.")
+        self._problems = gauge("problems", "How many problems the review page is showing.")
+
+    def text(self, waiting: Mapping[str, int], evidence_bytes: int, folder: Path, problems: int) -> bytes:
+        """Gives the cameras' figures with these of the whole service. `waiting` counts notifications by receiver."""
+        self._waiting.clear()
+        for receiver, count in waiting.items():
+            self._waiting.labels(receiver).set(count)
+        self._evidence.set(evidence_bytes)
+        self._free.set(shutil.disk_usage(folder).free)
+        self._problems.set(problems)
+        return generate_latest(self._registry)
 
     def forget(self, camera: str) -> None:
         """A camera that was removed is not one that is down."""

@@ -1,7 +1,7 @@
 """Events that tell of the watching itself: a gap, a degraded camera, or a change of settings."""
 
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import partial
 
@@ -15,7 +15,8 @@ class Notices:
     """Each open one goes by a name, such as `gap`."""
 
     def __init__(self, store: Store, writer: DatabaseWriter, camera: str) -> None:
-        self._record: Callable[..., None] = lambda *arguments: writer.submit(partial(events.record, store, *arguments))
+        self._store = store
+        self._writer = writer
         self._camera = camera
         self._open: dict[str, tuple[str, dict[str, object]]] = {}
 
@@ -23,12 +24,18 @@ class Notices:
         """If it is open already, it only goes on."""
         values = {"camera": self._camera, "kind": kind, "start": start or now(), "reason": reason}
         key, values = self._open.setdefault(name, (uuid.uuid4().hex, values))
-        self._record(key, values | {"end": now(), "open": True}, receivers)
+        self._save(key, values, receivers, is_open=True)
 
     def end(self, name: str) -> None:
-        if notice := self._open.pop(name, None):
-            self._record(notice[0], notice[1] | {"end": now(), "open": False})
+        if name in self._open:
+            key, values = self._open.pop(name)
+            self._save(key, values, (), is_open=False)
 
     @property
     def names(self) -> set[str]:
         return set(self._open)
+
+    def _save(self, key: str, values: Mapping[str, object], receivers: Sequence[str], is_open: bool) -> None:
+        """Hands the notice, as lasting until now, to the thread that writes to the database."""
+        columns = {**values, "end": now(), "open": is_open}
+        self._writer.submit(partial(events.record, self._store, key, columns, receivers))

@@ -2,40 +2,38 @@
 
 import hashlib
 import logging
-import shutil
 import threading
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
-from datetime import datetime, timedelta
-from functools import partial
+from datetime import datetime
 from typing import Self
 
 from filelock import FileLock, Timeout
-from prometheus_client import generate_latest
 from tzlocal import get_localzone
 
 from sitewatch import assets
 from sitewatch.config.camera import CameraConfig
 from sitewatch.config.site import Site
 from sitewatch.config.site_file import Receiver, queues_for
-from sitewatch.core.errors import SettingsError, StoreError
-from sitewatch.events.service_kinds import DISK, NOTICES, SETTINGS, rule_title
+from sitewatch.core.errors import SettingsError
+from sitewatch.events.service_kinds import NOTICES, SETTINGS, rule_title
 from sitewatch.evidence import journal
 from sitewatch.evidence.spool import migrate_spools
 from sitewatch.inference.model_file import Backend
 from sitewatch.inference.people import load_people
 from sitewatch.inference.pool import ModelChoice
 from sitewatch.inference.server import ServerAddress
-from sitewatch.service.database_writer import DatabaseWriter
+from sitewatch.service.chores import Chores
+from sitewatch.service.fleet import Fleet
 from sitewatch.service.handle import Launch, ProcessHandle
-from sitewatch.service.housekeeping import Housekeeping, Policy
+from sitewatch.service.housekeeping import Housekeeping, Policy, note_site_file
 from sitewatch.service.messages import Alert, Status, WorkerConfig
 from sitewatch.service.metrics import Metrics
 from sitewatch.service.notify.delivery import Delivery, Surroundings
+from sitewatch.service.notify.dispatcher import Dispatcher
 from sitewatch.service.notify.presence import CameraState
-from sitewatch.service.recorder import UNSTORED_SECONDS
 from sitewatch.service.shared_models import SharedModels
 from sitewatch.service.supervisor import Supervisor
 from sitewatch.store import cameras, events, log, outbox, pauses, receivers
@@ -44,9 +42,6 @@ from sitewatch.store.pauses import PauseKind
 from sitewatch.store.schema import Pause, StoredCamera, now
 from sitewatch.video.source import Source
 
-CHORE_SECONDS = 3.0
-HAD_SITE_FILE = "had-site-file"
-"""A file of this name marks a store that has been served with a site file."""
 _LOG = logging.getLogger(__name__)
 
 
@@ -63,24 +58,19 @@ class Service:
         self.timezone = site.file.timezone or get_localzone()
         self.site = self._written_site = site
         """The settings in force: those of the site file, with what was added on the page."""
-        self.supervisors: Mapping[int, Supervisor] = {}
-        self.deliveries: Mapping[str, Delivery] = {}
-        """These two are replaced whole when the settings change, so any thread may walk through them."""
         self.pauses: list[Pause] = []
         self.editing = threading.RLock()
         """Is held from when a change of settings is checked until it is in force."""
-        self.shared_models: SharedModels | None = None
         self._backend = backend
         self._cluster = cluster
         self._model_server = ServerAddress()
         self._metrics = Metrics()
-        self._database_writer = DatabaseWriter()
+        self._fleet = Fleet(store, cluster or ProcessHandle, self._observe, self._metrics.forget)
+        self._dispatcher = Dispatcher(self._surroundings())
         self._housekeeping = Housekeeping(store, Policy())
+        self._chores = Chores(self._do_chores, self._alert_of_store)
         self._started = False
         self._stopping = threading.Event()
-        self._chore_problem: str | None = None
-        self._failing_since: datetime | None = None
-        self._told_of_failure = False
         self.reload()
 
     @contextmanager
@@ -92,21 +82,17 @@ class Service:
         with lock:
             store = self.store
             journal.spool_folder(store).mkdir(exist_ok=True)
-            if not self.site.is_demo:
-                with suppress(OSError):
-                    (store.folder / HAD_SITE_FILE).touch()
+            note_site_file(store, self.site)
             outbox.rename(store, {name: each.receiver.queue for name, each in self.deliveries.items()})
             journal.recover(store, journal.left_by(store))
             events.close_abandoned(store, now())
             migrate_spools(store)
-            self.shared_models = None if self._cluster else SharedModels(self._model_server, self._backend)
-            with closing(self.shared_models) if self.shared_models else nullcontext():
+            with nullcontext() if self._cluster else closing(SharedModels(self._model_server, self._backend)):
                 try:
                     self._started = True
-                    for delivery in self.deliveries.values():
-                        delivery.start()
+                    self._dispatcher.start()
                     self._update_cameras(after_restart=True)
-                    threading.Thread(target=self._do_chores, daemon=True).start()
+                    threading.Thread(target=self._chores.run, args=[self._stopping], daemon=True).start()
                     yield self
                 finally:
                     self._stop()
@@ -122,14 +108,18 @@ class Service:
             )
             self.sources = site.live_sources()
             self._detect_sources = site.live_sources("detect_source")
-            self._update_deliveries()
-            rolling = {
-                name: timedelta(hours=each.record.hours) for name, each in site.file.cameras.items() if each.record
-            }
-            told = queues_for(self.receivers, None, DISK, lasts=False)
-            self._housekeeping.policy = Policy(site.file.retention, told, rolling, self._retained_cameras(rows))
+            self._dispatcher.update(site)
+            self._housekeeping.policy = Policy.of(site, self.store, rows)
             if self._started and not self._stopping.is_set():
                 self._update_cameras(after_restart=False)
+
+    @property
+    def supervisors(self) -> Mapping[int, Supervisor]:
+        return self._fleet.supervisors
+
+    @property
+    def deliveries(self) -> Mapping[str, Delivery]:
+        return self._dispatcher.deliveries
 
     @property
     def receivers(self) -> list[Receiver]:
@@ -170,49 +160,22 @@ class Service:
 
     def problems(self) -> list[str]:
         """Gives what a person should put right, beyond the cameras' own states."""
-        stuck = [
-            self._chore_problem,
-            self._database_writer.problem,
-            *(each.status.problem for each in self.supervisors.values()),
-        ]
-        found = [
-            *self._housekeeping.problems,
-            *(text[0].upper() + text[1:] for text in stuck if text),
-            *(
-                f"Receiver {name} does not take notifications, so they wait: {each.failure}"
-                for name, each in self.deliveries.items()
-                if each.failure
-            ),
-        ]
+        stuck = [text[0].upper() + text[1:] for text in (self._chores.problem, *self._fleet.problems) if text]
+        found = [*self._housekeeping.problems, *stuck, *self._dispatcher.problems]
         return list(dict.fromkeys(found))
 
     @property
     def can_store(self) -> bool:
         """Whether the latest chores could write to the database, and the disk has room for evidence."""
-        return not (self._chore_problem or self._housekeeping.disk_full)
+        return not (self._chores.problem or self._housekeeping.disk_full)
 
     def metrics(self) -> bytes:
-        metrics = self._metrics
-        waiting = outbox.waiting(self.store)
-        metrics.waiting.clear()
-        for name, delivery in self.deliveries.items():
-            metrics.waiting.labels(name).set(waiting.get(delivery.receiver.queue, 0))
-        metrics.evidence.set(self._housekeeping.evidence_bytes)
-        metrics.free.set(shutil.disk_usage(self.store.folder).free)
-        metrics.problems.set(len(self.problems()))
-        return generate_latest(metrics.registry)
+        queued = outbox.waiting(self.store)
+        waiting = {name: queued.get(each.receiver.queue, 0) for name, each in self.deliveries.items()}
+        return self._metrics.text(waiting, self._housekeeping.evidence_bytes, self.store.folder, len(self.problems()))
 
-    def _retained_cameras(self, rows: Mapping[str, StoredCamera]) -> list[str] | None:
-        """Gives None for all. A store that is served without its site file must not lose what that file would keep."""
-        if not self.site.is_demo:
-            return None
-        if (self.store.folder / HAD_SITE_FILE).exists() or not self.site.added_cameras:
-            return ["demo"]
-        own = ["demo", *(name for name, row in rows.items() if row.settings is not None)]
-        return own if any(row.watched and name not in own for name, row in rows.items()) else None
-
-    def _update_deliveries(self) -> None:
-        around = Surroundings(
+    def _surroundings(self) -> Surroundings:
+        return Surroundings(
             self.store,
             self.page,
             bool(self.site.file.url),
@@ -221,43 +184,11 @@ class Service:
             self._camera_states,
             lambda camera, armed, who: self.set_pause(camera, "disarmed", not armed, None, who),
         )
-        before = self.deliveries
-        deliveries = {}
-        for index, (name, receiver) in enumerate(self.site.receivers().items()):
-            try:
-                unchanged = name in before and before[name].receiver == receiver
-                deliveries[name] = before[name] if unchanged else Delivery(name, receiver, around)
-            except SettingsError as error:
-                raise self.site.error(f"notify.{index}", error) from None
-        self.deliveries = deliveries
-        for delivery in set(before.values()) - set(deliveries.values()):
-            delivery.stop()
-        for delivery in set(deliveries.values()) - set(before.values()) if self._started else ():
-            delivery.start()
 
     def _update_cameras(self, after_restart: bool) -> None:
         rows = self._stored_cameras()
         configs = {rows[name].id: self._worker_config(name, rows[name].id) for name in self.sources}
-        running = dict(self.supervisors)
-        outdated = [
-            running.pop(key)
-            for key, each in self.supervisors.items()
-            if key not in configs or configs[key].capture != each.config.capture
-        ]
-        _stop_all(outdated)
-        for supervisor in outdated:
-            self._metrics.forget(supervisor.config.camera.id)
-        for key, config in configs.items():
-            if key not in running:
-                unwatched_since = rows[config.camera.id].watched if after_restart else None
-                launch = self._cluster or ProcessHandle
-                running[key] = Supervisor(
-                    key, unwatched_since, config, self.store, self._database_writer, self._observe, launch
-                )
-                running[key].start()
-            elif running[key].config != config:
-                running[key].reconfigure(config)
-        self.supervisors = {key: running[key] for key in configs}
+        self._fleet.update(configs, {row.id: row.watched for row in rows.values()} if after_restart else {})
 
     def _stored_cameras(self) -> dict[str, StoredCamera]:
         rows = cameras.known(self.store, adding=self.sources)
@@ -308,57 +239,19 @@ class Service:
         self._metrics.observe(camera, status)
         for alert in status.unstored:
             if alert.columns["kind"] in NOTICES or not pauses.covering(self.pauses, camera, "snoozed"):
-                self._send_directly(alert)
+                self._dispatcher.send_unstored(alert)
 
-    def _send_directly(self, alert: Alert) -> None:
-        for delivery in self.deliveries.values():
-            if delivery.receiver.queue in alert.receivers:
-                delivery.notifiers[0].send_unstored(alert)
-
-    def _note_store_failure(self, problem: str | None) -> None:
-        """Tells receivers once that the store keeps failing. The cause may name hosts, so it is left out."""
-        if not problem:
-            self._failing_since = None
-            self._told_of_failure = False
-            return
-        self._failing_since = since = self._failing_since or now()
-        if not self._told_of_failure and (now() - since).total_seconds() > UNSTORED_SECONDS:
-            self._told_of_failure = True
-            reason = "The store cannot be written to, so the review page is not being kept up"
-            columns = {"camera": "", "kind": DISK, "start": since, "end": now(), "reason": reason, "open": True}
-            self._send_directly(Alert(uuid.uuid4().hex, columns, self._housekeeping.policy.receivers))
+    def _alert_of_store(self, key: str, columns: Mapping[str, object]) -> None:
+        self._dispatcher.send_unstored(Alert(key, columns, self._housekeeping.policy.receivers))
 
     def _do_chores(self) -> None:
-        while not self._stopping.is_set():
-            problem = None
-            try:
-                if any(pause.until and pause.until <= now() for pause in self.pauses):
-                    self.reload()
-                self._housekeeping.do_chores()
-                cameras.mark_watched(self.store, [each.id for each in self.supervisors.values() if each.running])
-            except StoreError as error:
-                problem = str(error)
-            except Exception as error:  # Retention must outlive any one bad file, or the disk would fill.
-                problem = f"housekeeping failed: {error}"
-            if problem and problem != self._chore_problem:
-                _LOG.error(problem)
-            self._chore_problem = problem
-            self._note_store_failure(problem)
-            self._stopping.wait(CHORE_SECONDS)
+        if any(pause.until and pause.until <= now() for pause in self.pauses):
+            self.reload()
+        self._housekeeping.do_chores()
+        cameras.mark_watched(self.store, self._fleet.watched)
 
     def _stop(self) -> None:
         self._stopping.set()
         with self.editing:
-            watched = [supervisor.id for supervisor in self.supervisors.values() if supervisor.running]
-            self._database_writer.submit(partial(cameras.mark_watched, self.store, watched))
-            for delivery in self.deliveries.values():
-                delivery.stop()
-            _stop_all(list(self.supervisors.values()))
-        self._database_writer.finish(timeout=5)
-
-
-def _stop_all(supervisors: list[Supervisor]) -> None:
-    for supervisor in supervisors:
-        supervisor.stop()
-    for supervisor in supervisors:
-        supervisor.join()
+            self._dispatcher.stop()
+            self._fleet.stop()

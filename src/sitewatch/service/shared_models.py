@@ -26,10 +26,6 @@ class SharedModels:
         self._thread = threading.Thread(target=self._supervise, daemon=True, name="model server")
         self._thread.start()
 
-    @property
-    def pid(self) -> int | None:
-        return self._process.pid if self._process else None
-
     def close(self) -> None:
         self._stopping.set()
         self._thread.join(5)
