@@ -29,7 +29,7 @@ from footage import demo_frames, played, write_video
 from programs import Postgres, Service, Webhook, eventually
 
 LONGEST_WAIT = 8.0
-"""Seconds from a start until a kill. A worker takes about a third of that to load."""
+"""Seconds until a kill. Every fourth counts from the start, so that it may hit a worker that is still loading."""
 
 
 @contextmanager
@@ -67,6 +67,8 @@ def run(kills: int, postgres: Postgres | None) -> list[int]:
         database = postgres and postgres.new_database()
         with Service(folder, {"cameras": {"yard": yard}, "notify": hook.url, "database": database}) as service:
             for number in range(kills):
+                if number % 4:
+                    eventually(lambda: service.camera("yard")["state"] == "watching", 300)
                 wait = rng.uniform(0, LONGEST_WAIT)
                 time.sleep(wait / 2)
                 with suppress(httpx.HTTPError, IndexError):

@@ -3,7 +3,6 @@
     soak [MINUTES [CAMERAS [DROPS]]]   with DROPS, a camera goes away for ten seconds that many times a minute
     quiet                              a still 1080p camera with a small stream
     restart                            how soon a camera, and the model server, are back
-    list                               the pages, with 100,000 events
 
 To measure another version, put its `src` folder in SITEWATCH_COMPARED.
 """
@@ -14,7 +13,6 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from datetime import timedelta
 from pathlib import Path
 
 import av
@@ -22,18 +20,15 @@ import cv2
 import numpy as np
 import psutil
 from harness import DATA, EXTRA, scratch
-from sqlalchemy import insert, text
 
 from sitewatch.cli.terminal import table
-from sitewatch.store.database import Store
-from sitewatch.store.schema import StoredEvent, now
 from sitewatch.video.decoding import Decoder
 from sitewatch.video.source import find_sources
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 from footage import write_video
-from programs import Postgres, Service, Webhook, eventually, mediamtx, rtsp_camera
+from programs import Service, Webhook, eventually, mediamtx, rtsp_camera
 from speed import filmed, room
 
 LAWN = [[0, 0.5], [0.25, 0.53], [0.55, 0.65], [0.97, 0.92], [0.97, 1], [0, 1]]
@@ -171,54 +166,4 @@ def restart() -> None:
     table(("seconds stopped", "seconds until it is analysed again"), rows)
 
 
-def list_pages() -> None:
-    """All of the events lie within the timeline's day, which is the worst case."""
-    rng, ended, rows = random.Random(0), now(), []
-    events = [
-        {
-            "key": str(number),
-            "camera": f"camera-{rng.randrange(8)}",
-            "reason": "Person 1 entered lawn",
-            **dict.fromkeys(("start", "end"), ended - timedelta(seconds=0.85 * (100_000 - number))),
-            **dict.fromkeys(("kind", "rule", "rule_id"), rng.choice(["zone", "loiter", "phone", "motion"])),
-            "verdict": rng.choice(["unreviewed", "confirmed", "dismissed"]),
-            "verdict_at": ended,
-            "note": "A contractor, checked at the gate" * (number % 50 == 0),
-            "models": dict.fromkeys(("people", "behaviours", "appearance"), 64 * "0"),
-        }
-        for number in range(100_000)
-    ]
-    paths = [
-        "/",
-        "/?camera=camera-3&kind=phone&verdict=unreviewed",
-        "/?kind=smoke",
-        "/?note=contractor",
-        "/?zone=lawn&severity=high",
-        "/events/50000?verdict=unreviewed&queue=1",
-        "/events/50000?kind=smoke",
-        "/trends",
-        "/report",
-        "/log",
-        "/live",
-        "/learning",
-        "/settings",
-        "/api/status",
-        "/api/events",
-        "/api/events?held=1",
-    ]
-    paths.append(f"/api/events?after={round(events[100]['start'].timestamp() * 1000)}_101")
-    with closing(Postgres()) as postgres:
-        for name, url in (("SQLite", None), ("PostgreSQL", postgres.new_database())):
-            with scratch() as folder:
-                with closing(Store.open(folder / "sitewatch-data", url)) as store, store.session() as session:
-                    session.execute(insert(StoredEvent), events)
-                    if url:  # PostgreSQL does this by itself as a store grows.
-                        session.execute(text("ANALYZE"))
-                with Service(folder, {"cameras": {"yard": {}}, "database": url}) as service:
-                    for path in paths:
-                        times = [1000 * service.get(path).elapsed.total_seconds() for _ in range(10)]
-                        rows.append((name, path, float(np.median(times)), max(times)))
-    table(("100,000 events", "page", "median, ms", "slowest of 10, ms"), rows)
-
-
-{"soak": soak, "quiet": quiet, "restart": restart, "list": list_pages}[EXTRA[0]](*EXTRA[1:])
+{"soak": soak, "quiet": quiet, "restart": restart}[EXTRA[0]](*EXTRA[1:])

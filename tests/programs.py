@@ -131,6 +131,10 @@ class Postgres:
     def stop(self):
         self._run("stop")
 
+    @property
+    def process(self):
+        return psutil.Process(int(Path(self._folder, "postmaster.pid").read_text().split()[0]))
+
     def new_database(self):
         self._count += 1
         command = [program("createdb"), "-h", "127.0.0.1", "-p", str(self._port), "-U", "sitewatch", f"d{self._count}"]
