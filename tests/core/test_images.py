@@ -44,3 +44,13 @@ def test_pictures_are_listed_in_number_order_without_hidden_files(tmp_path):
     for name in ("10.jpg", "2.JPG", "._2.jpg", "notes.txt"):
         (tmp_path / name).touch()
     assert [path.name for path in files_under(tmp_path)] == ["2.JPG", "10.jpg"]
+
+
+def test_listing_pictures_follows_links_to_files_but_not_to_folders(tmp_path):
+    for name in ("a/1.jpg", ".hidden/2.jpg", "folder.jpg/3.jpg"):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).touch()
+    for name, target in {"linked.jpg": "a/1.jpg", "broken.jpg": "gone", "loop.jpg": "loop.jpg", "a/up": ""}.items():
+        (tmp_path / name).symlink_to(tmp_path / target)
+    assert files_under(tmp_path) == [tmp_path / name for name in ("a/1.jpg", "folder.jpg/3.jpg", "linked.jpg")]
+    assert files_under(tmp_path / "a/1.jpg") == files_under(tmp_path / "gone") == []

@@ -9,6 +9,7 @@ from sitewatch.datasets.anchors import anchor_fit, cluster_anchors
 from sitewatch.datasets.formats.mot import read_mot
 from sitewatch.datasets.reading import read_labels
 from sitewatch.datasets.timelines import TrueEpisode, read_abnormal_frames, read_episodes
+from sitewatch.datasets.writing import write_dataset
 
 
 def yolo(root, labels, layout="train: train/images\nnames: [a, b]", split="train"):
@@ -132,3 +133,18 @@ def test_mot_truth_knows_which_rows_count(tmp_path):
     (tmp_path / "gt.txt").write_text("1,,1,2,3,4,1,1,0.5")
     with pytest.raises(InputError, match="line 1"):
         read_mot(tmp_path / "gt.txt")
+
+
+def test_frames_with_one_name_keep_their_own_videos_labels_and_get_names_of_their_own(tmp_path):
+    for width, stem in enumerate(("a/0", "b/0", "b/0-2", "c/0"), start=10):
+        for path in (picture := tmp_path / f"set/images/{stem}.jpg", labels := tmp_path / f"set/labels/{stem}.txt"):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (width, 10)).save(picture)
+        labels.write_text(f"{width} 0.5 0.5 0.2 0.2")
+    write_dataset(read_labels(tmp_path / "set"), "coco", tmp_path / "copy")
+    copies = {each.image.stem: (each.size[0], each.labels[0].name) for each in read_labels(tmp_path / "copy").samples}
+    assert copies == {"0": (10, "10"), "0-2": (12, "12"), "0-3": (11, "11"), "0-4": (13, "13")}
+
+    (tmp_path / "set/labels/0.txt").write_text("0 0.5 0.5 0.2 0.2")
+    with pytest.raises(InputError, match="could be any of"):
+        read_labels(tmp_path / "set")

@@ -1,6 +1,7 @@
 import contextlib
 import io
 from dataclasses import astuple
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from walks import write_walks
 from sitewatch.core.boxes import as_boxes, from_centres, sides
 from sitewatch.core.detections import Detections
 from sitewatch.core.sample import Label, Sample
+from sitewatch.evaluation.metrics.alerts import alert_scores
 from sitewatch.evaluation.metrics.detection import Trial
 from sitewatch.evaluation.metrics.precision import Matches, precision_curve
 from sitewatch.evaluation.metrics.roc import Roc
@@ -115,3 +117,15 @@ def test_the_confusion_matrix_has_swaps_misses_and_false_boxes():
     found = Detections(boxes, np.array([0.9, 0.9, 0.9, 0.1]), np.array([0, 0, 1, 1]))
     trial = Trial(["cat", "dog"], [0.5, 0.5], [Sample(None, (99, 9), labels)], [found])
     assert trial.confusion(0).tolist() == [[1, 0, 0], [1, 0, 1], [0, 1, 0]]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_alert_scores_equal_those_from_comparing_every_event_with_every_episode(seed):
+    rng = np.random.default_rng(seed)
+    spans, truth = ([(start, start + rng.choice([0, 1, 15])) for start in rng.integers(300, size=30)] for _ in range(2))
+    events = [SimpleNamespace(start=start, end=end, raised=rng.uniform(start, end)) for start, end in spans]
+    overlap = np.array([[event.start <= end and start <= event.end for event in events] for start, end in truth])
+    raised = np.array([event.raised for event in events])
+    delays = [max(0, raised[row].min() - start) for row, (start, _) in zip(overlap, truth, strict=True) if row.any()]
+    scores = alert_scores([(events, truth, 300)])
+    assert (list(scores.delays), scores.false_alerts) == (delays, (~overlap.any(0)).sum())

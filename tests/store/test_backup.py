@@ -1,12 +1,14 @@
 """Backing a store up and restoring it, and the stores that must be refused."""
 
+import zipfile
 from contextlib import closing
 from datetime import timedelta
 
 import pytest
 from records import add_event
 
-from sitewatch.core.errors import SettingsError
+from sitewatch.core.errors import InputError, SettingsError
+from sitewatch.evidence import manifest
 from sitewatch.store import accounts, events, outbox, retention, reviews
 from sitewatch.store.database import DATABASE_FILE, Store
 from sitewatch.store.evidence_files import EvidenceFiles
@@ -44,3 +46,14 @@ def test_an_empty_database_beside_evidence_is_refused(tmp_path):
     (tmp_path / DATABASE_FILE).write_bytes(b"")
     with pytest.raises(SettingsError, match="is missing or empty, but its evidence is there"):
         Store.open(tmp_path)
+
+
+def test_a_manifest_may_be_as_long_as_its_files_call_for(tmp_path, monkeypatch):
+    monkeypatch.setattr(manifest, "MOST_SPARE_BYTES", 100)
+    with (tmp_path / "many.zip").open("wb") as out:
+        manifest.write_zip(out, ((f"{number}.jpg", b"") for number in range(50)))
+    assert manifest.verify_zip(tmp_path / "many.zip")[0] == 50
+    with zipfile.ZipFile(tmp_path / "many.zip") as whole, zipfile.ZipFile(tmp_path / "bare.zip", "w") as bare:
+        bare.writestr(manifest.MANIFEST, whole.read(manifest.MANIFEST))
+    with pytest.raises(InputError, match="not an export"):
+        manifest.verify_zip(tmp_path / "bare.zip")

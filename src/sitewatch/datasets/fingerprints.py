@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from sitewatch.core.boxes import size_of
+from sitewatch.core.groups import Groups
 from sitewatch.core.letterbox import resize, scaled
 from sitewatch.files.images import read_image
 
@@ -48,23 +49,6 @@ class Fingerprint:
 def _hash(small: np.ndarray) -> int:
     waves = cv2.dct(np.ascontiguousarray(small))[:8, :8]
     return int.from_bytes(np.packbits(waves > np.median(waves)).tobytes())
-
-
-class Groups:
-    """Indices, each alone at first."""
-
-    def __init__(self, count: int) -> None:
-        self._of = [[index] for index in range(count)]
-
-    def merge(self, first: int, second: int) -> None:
-        smaller, larger = sorted((self._of[first], self._of[second]), key=len)
-        if smaller is not larger:
-            larger += smaller
-            for index in smaller:
-                self._of[index] = larger
-
-    def listed(self) -> list[list[int]]:
-        return sorted(sorted(group) for index, group in enumerate(self._of) if group[0] == index)
 
 
 def near_duplicates(fingerprints: Sequence[Fingerprint]) -> Groups:

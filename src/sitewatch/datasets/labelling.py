@@ -18,7 +18,7 @@ from sitewatch.datasets.formats.collector import written
 from sitewatch.datasets.formats.csv import write_csv_labels
 from sitewatch.datasets.formats.voc import write_voc
 from sitewatch.datasets.merging import Disagreement, merge
-from sitewatch.files.atomic import free_name
+from sitewatch.files.atomic import FreeNames
 from sitewatch.files.images import IMAGE_SUFFIXES, files_under, jpeg, read_image
 from sitewatch.files.tables import EXCEL_UTF8, csv_line
 from sitewatch.inference.appearance import load_appearance
@@ -65,7 +65,7 @@ class Labelling:
         self._spelling = {name.casefold(): name for name in (drawn.classes if drawn else ())}
         used = (label.id for labels in self._unmet.values() for label in labels if label.id)
         self._ids = itertools.count(max(used, default=0) + 1)
-        self._stems: set[str] = set()
+        self._stems = FreeNames()
         self.samples: list[Sample] = []
         self.doubts: list[tuple[str, Disagreement]] = []
         (out / "images").mkdir(parents=True, exist_ok=True)
@@ -144,7 +144,7 @@ class Labelling:
         self._keep(self._by_stem.get(target.stem), Sample(target, frame.size, labels))
 
     def _place(self, stem: str, suffix: str) -> Path:
-        return self._out / "images" / (free_name(stem, self._stems) + suffix)
+        return self._out / "images" / (self._stems.take(stem) + suffix)
 
     def _keep(self, original: Path | None, sample: Sample) -> None:
         if original in self._unmet:

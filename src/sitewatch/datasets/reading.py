@@ -100,8 +100,9 @@ def _recognised(path: Path) -> tuple[str | None, Sequence[Path]]:
         return next(others, kind) if kind == "coco" else kind, [path]
     files = files_under(path, {".txt", *_BY_SUFFIX}) if path.is_dir() else [path]
     heads = {file: _head(file) for file in files}
+    endings = [file.suffix.lower() for file in files]
     for kind, (suffixes, sign) in _SIGNS.items():
-        alike = [file for file in files if file.suffix.lower() in suffixes]
+        alike = [file for file, ending in zip(files, endings, strict=True) if ending in suffixes]
         if not (found := [file for file in alike if re.search(sign, heads[file])]):
             continue
         if kind == "mot":  # Its folders also hold detections, in the same form.

@@ -12,7 +12,7 @@ from sitewatch.datasets.formats.csv import write_csv_labels
 from sitewatch.datasets.formats.mot import write_mot
 from sitewatch.datasets.formats.voc import write_voc
 from sitewatch.datasets.formats.yolo import write_yolo, write_yolo_yaml
-from sitewatch.files.atomic import free_name
+from sitewatch.files.atomic import FreeNames
 
 WRITERS: dict[str, Callable[[Dataset, Path], None]] = {
     "coco": write_coco,
@@ -38,8 +38,9 @@ def write_dataset(dataset: Dataset, kind: str, out: Path) -> list[str]:
     for split in splits:
         originals = [sample for sample in dataset.samples if sample.split == split]
         samples = list(_renamed(originals, out / split, numbered=kind == "mot" and not tagged))
+        for folder in {sample.image.parent for sample in samples}:
+            folder.mkdir(parents=True, exist_ok=True)
         for original, sample in zip(originals, samples, strict=True):
-            sample.image.parent.mkdir(parents=True, exist_ok=True)
             if original.image.is_file():
                 shutil.copyfile(original.image, sample.image)
         if not tagged:
@@ -53,10 +54,10 @@ def write_dataset(dataset: Dataset, kind: str, out: Path) -> list[str]:
 
 def _renamed(samples: Sequence[Sample], folder: Path, numbered: bool) -> Iterator[Sample]:
     """Gives each picture's new place. No two share a stem, since label files are named by it."""
-    taken: set[str] = set()
+    stems = FreeNames()
     for number, sample in enumerate(samples, start=1):
         image = sample.image
-        stem = f"{number:06}" if numbered else free_name(image.stem, taken)
+        stem = f"{number:06}" if numbered else stems.take(image.stem)
         place = sample.tags[0] if sample.tags else "img1" if numbered else "images"
         yield replace(sample, image=folder / place / (stem + image.suffix))
 

@@ -15,7 +15,7 @@ from sitewatch.evaluation.metrics.roc import Roc
 from sitewatch.evaluation.metrics.tracking import TrackingScores, tracking_scores
 from sitewatch.evaluation.replay import replay
 from sitewatch.events.event import Event
-from sitewatch.runs.reading import StoredRun, run_called
+from sitewatch.runs.reading import RunsByName, StoredRun
 
 REGION_OVERLAP = 0.2
 TRADE_OFF_FACTORS = tuple(2 ** (step / 6) for step in range(-6, 7))
@@ -45,8 +45,9 @@ def score_motion(runs: Sequence[StoredRun], labels: Path, regions: Path | None) 
     true_regions = read_regions(regions) if regions else {}
     scores: dict[bool, list[float]] = {False: [], True: []}
     unscored = flagged = on_target = 0
+    by_name = RunsByName(runs)
     for clip, frames in read_abnormal_frames(labels).items():
-        run = run_called(clip, runs, labels)
+        run = by_name.called(clip, labels)
         for index, abnormal in frames.items():
             if index not in run.motion:
                 raise InputError(f"{labels}: {clip} has no frame {index}; frames count from 0")
@@ -71,10 +72,11 @@ class AlertTrial:
         known = {kind.lower(): kind for run in runs for kind in run.kinds}
         self._tunable = {name for run in runs for name, kind in run.kinds.items() if run.has_tracks or kind.needs}
         self._spans: dict[tuple[Path, str], list[tuple[float, float]]] = {}
+        by_name = RunsByName(runs)
         for episode in read_episodes(truth):
             if episode.kind not in known:
                 raise InputError(f"{truth}: the kind '{episode.kind}' is not one of {', '.join(sorted(known))}")
-            run = run_called(episode.source, runs, truth)
+            run = by_name.called(episode.source, truth)
             if episode.start > run.facts.seconds + 1:
                 raise InputError(f"{truth}: an episode starts at {episode.start:g} s, after {episode.source} has ended")
             self._spans.setdefault((run.folder, known[episode.kind]), []).append((episode.start, episode.end))

@@ -65,10 +65,9 @@ class Correction:
         return bool((confirmed.likeness_to(vector) < self.vector @ vector).all())
 
 
-def suggested_threshold(dismissed: Cases, confirmed: Cases) -> float | None:
+def suggested_threshold(dismissed: Cases, confirmed_count: int, lowest_confirmed: float) -> float | None:
     """Gives the lowest threshold that silences all the dismissed events that score under every confirmed one."""
-    if len(confirmed) < MIN_VERDICTS:
+    under = dismissed.scores[dismissed.scores < lowest_confirmed]
+    if min(len(under), confirmed_count) < MIN_VERDICTS:
         return None
-    lowest = confirmed.scores.min()
-    under = dismissed.scores[dismissed.scores < lowest]
-    return float(min(round(under.max() + 0.01, 2), lowest)) if len(under) >= MIN_VERDICTS else None
+    return float(min(round(under.max() + 0.01, 2), lowest_confirmed))

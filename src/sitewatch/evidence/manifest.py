@@ -15,7 +15,10 @@ from sitewatch.core.errors import InputError
 
 MANIFEST = "SHA256SUMS"
 """In the form that `sha256sum --check` reads."""
-MOST_MANIFEST_BYTES = 50_000_000
+MOST_SPARE_BYTES = 50_000_000
+"""A manifest may be this much longer than its zip's own files call for. A backup's can list millions."""
+_LINE_BYTES = 67
+"""What a line of the manifest holds beside a name."""
 
 
 def write_zip(out: IO[bytes], files: Iterable[tuple[str, bytes | Path]]) -> str:
@@ -42,14 +45,15 @@ def verify_zip(path: Path) -> tuple[int, str]:
     try:
         with zipfile.ZipFile(path) as archive:
             names = Counter(entry.filename for entry in archive.infolist() if not entry.is_dir())
-            if MANIFEST not in names or archive.getinfo(MANIFEST).file_size > MOST_MANIFEST_BYTES:
+            most_bytes = MOST_SPARE_BYTES + sum(_LINE_BYTES + len(name.encode()) for name in names)
+            if MANIFEST not in names or archive.getinfo(MANIFEST).file_size > most_bytes:
                 raise InputError(
                     f"{path}: it has no {MANIFEST} at its top, so it is not an export as Sitewatch made it"
                 )
             manifest = archive.read(MANIFEST)
             listed = {name: digest for digest, name in re.findall(r"(\w{64})  (.+)", manifest.decode(errors="replace"))}
             faults = [f"{name} is missing" for name in listed if name not in names]
-            faults += [f"{name} was added" for name, count in names.items() if count > (name in (*listed, MANIFEST))]
+            faults += [f"{name} was added" for name in names - Counter([*listed, MANIFEST])]
             faults += [
                 f"{name} was changed" for name in listed if name in names and _digest(archive, name) != listed[name]
             ]

@@ -18,16 +18,10 @@ _CONTINUOUS = 60_000
 
 def spans(store: Store, camera: str, since: datetime, until: datetime) -> list[tuple[datetime, datetime]]:
     """Gives the stretches of which there is video."""
-    runs: list[list[segments.Segment]] = []
-    for segment in segments.between(store, camera, since, until):
-        if runs and segment.start - runs[-1][-1].start <= _CONTINUOUS:
-            runs[-1].append(segment)
-        else:
-            runs.append([segment])
     found = []
-    for run in runs:
-        end = max((entry.time for entry in run[-1].entries(with_data=False)), default=run[-1].start / 1000)
-        found.append((datetime.fromtimestamp(run[0].start / 1000, UTC), datetime.fromtimestamp(end, UTC)))
+    for first, last in segments.stretches(store, camera, since, until, _CONTINUOUS):
+        end = max((entry.time for entry in last.entries(with_data=False)), default=last.start / 1000)
+        found.append((datetime.fromtimestamp(first.start / 1000, UTC), datetime.fromtimestamp(end, UTC)))
     return [(max(start, since), min(end, until)) for start, end in found if end >= since]
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,12 +26,28 @@ def write_whole(path: Path, content: bytes | str) -> None:
         partial.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
 
 
-def free_name(wanted: str, taken: set[str]) -> str:
-    """Takes the first of `wanted`, `wanted-2` and so on that is free. Case is ignored, as many file systems do."""
-    names = itertools.chain([wanted], (f"{wanted}-{count}" for count in itertools.count(2)))
+def free_name(wanted: str, taken: set[str], skipping: int = 0) -> str:
+    """Takes the first of `wanted`, `wanted-2` and so on that is free. Case is ignored, as many file systems do.
+
+    A caller that has asked for this name many times can say how many with `skipping`, to save trying those again.
+    """
+    names = (f"{wanted}-{count}" if count > 1 else wanted for count in itertools.count(1 + skipping))
     name = next(each for each in names if each.casefold() not in taken)
     taken.add(name.casefold())
     return name
+
+
+class FreeNames:
+    """Gives out names of which no two are alike."""
+
+    def __init__(self) -> None:
+        self._taken: set[str] = set()
+        self._asked: Counter[str] = Counter()
+
+    def take(self, wanted: str) -> str:
+        name = free_name(wanted, self._taken, self._asked[wanted])
+        self._asked[wanted] += 1
+        return name
 
 
 class LineFile:

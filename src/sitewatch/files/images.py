@@ -1,9 +1,10 @@
 """The one reading of a picture file: upright 8-bit RGB, for labelling, training and detecting alike."""
 
+import os
 import re
 import warnings
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import cv2
@@ -18,6 +19,7 @@ IMAGE_SUFFIXES = frozenset(
 )
 QUARTER_TURNS = {5, 6, 7, 8}
 """EXIF orientations that swap width and height."""
+_NUMBER = re.compile(r"\d+")
 warnings.simplefilter(
     "ignore", Image.DecompressionBombWarning
 )  # Pillow refuses at twice that size, which is our limit.
@@ -61,11 +63,19 @@ def jpeg(image: np.ndarray) -> bytes:
 
 def files_under(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> list[Path]:
     """Gives the visible files of these kinds in a folder and below it, with `2.jpg` before `10.jpg`."""
-    found = (
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in suffixes
-        and path.is_file()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
-    return sorted(found, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(24), str(path)))
+    found = []
+    waiting = [folder]
+    while waiting:
+        parent = waiting.pop()
+        with suppress(FileNotFoundError, NotADirectoryError, PermissionError), os.scandir(parent) as entries:
+            for entry in (entry for entry in entries if not entry.name.startswith(".")):
+                if entry.is_dir(follow_symlinks=False):
+                    waiting.append(parent / entry.name)
+                elif os.path.splitext(entry.name)[1].lower() in suffixes and _is_file(entry):  # noqa: PTH122
+                    found.append((_NUMBER.sub(lambda digits: digits[0].zfill(24), entry.path), parent / entry.name))
+    return [path for _, path in sorted(found)]
+
+
+def _is_file(entry: os.DirEntry[str]) -> bool:
+    """A folder's listing tells this without a look at each file, except for a link, which may lead nowhere."""
+    return Path(entry).is_file() if entry.is_symlink() else entry.is_file()

@@ -156,17 +156,23 @@ def run_folders(paths: Sequence[Path]) -> list[Path]:
     return list(dict.fromkeys(folders))
 
 
-def run_called(name: str, runs: Sequence[StoredRun], origin: Path) -> StoredRun:
-    """Gives the run that a label file means: by the end of its source's path, with or without the extension."""
-    wanted = PureWindowsPath(name)  # Takes either slash, and ignores letter case.
+class RunsByName:
+    """Finds the run that a label file means: by the end of its source's path, with or without the extension."""
 
-    def answers(run: StoredRun) -> bool:
-        source = PureWindowsPath(run.facts.source)
-        tails = (PureWindowsPath(*path.parts[-len(wanted.parts) :]) for path in (source, source.parent / source.stem))
-        return wanted in tails
+    def __init__(self, runs: Sequence[StoredRun]) -> None:
+        self._by_ending: dict[PureWindowsPath, list[StoredRun]] = defaultdict(list)
+        """Such a path takes either slash, and ignores letter case."""
+        self._by_folder: dict[str, list[StoredRun]] = defaultdict(list)
+        for run in runs:
+            source = PureWindowsPath(run.facts.source)
+            spellings = source.parts, (source.parent / source.stem).parts
+            for ending in {PureWindowsPath(*parts[start:]) for parts in spellings for start in range(len(parts))}:
+                self._by_ending[ending].append(run)
+            self._by_folder[run.folder.name].append(run)
 
-    matching = [run for run in runs if answers(run)] or [run for run in runs if run.folder.name == name]
-    if len(matching) != 1:
-        cause = "several runs; give more of its path" if matching else "none of the runs"
-        raise InputError(f"{origin}: '{name}' is the source of {cause}")
-    return matching[0]
+    def called(self, name: str, origin: Path) -> StoredRun:
+        matching = self._by_ending.get(PureWindowsPath(name)) or self._by_folder.get(name, [])
+        if len(matching) != 1:
+            cause = "several runs; give more of its path" if matching else "none of the runs"
+            raise InputError(f"{origin}: '{name}' is the source of {cause}")
+        return matching[0]

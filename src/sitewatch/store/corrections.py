@@ -4,10 +4,11 @@ Every correction is replayed on its camera's verdicts whenever those change, and
 lost no confirmed event.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from sitewatch.events.corrections import Cases, Correction, suggested_threshold
@@ -31,11 +32,12 @@ def silences(session: Session, event: StoredEvent) -> bool:
     """Says whether a correction that is in force holds this event back."""
     if event.score is None or event.threshold is None:
         return False
-    in_force = _corrections(session, event.camera, event.kind, in_force=True)
-    if not in_force:
+    case = Cases.of([(event.score, event.vector)])
+    in_force = map(_correction, _corrections(session, event.camera, event.kind, in_force=True))
+    if not (holding := [each for each in in_force if each.count_silenced(case)]):
         return False
     confirmed = _cases(session, event.camera, event.kind, "confirmed")
-    return any(_correction(row).silences(event.score, event.vector, confirmed) for row in in_force)
+    return any(each.silences(event.score, event.vector, confirmed) for each in holding)
 
 
 def learn(session: Session, event: StoredEvent, account: str) -> None:
@@ -98,15 +100,25 @@ def latest(
 
 
 def suggestions(store: Store) -> list[Suggestion]:
-    found = []
+    """Confirmations are kept for ever, so the database sums them up, and no vector is read."""
+    group = StoredVerdict.camera, StoredVerdict.kind
+    confirmations = select(*group, func.count(), func.min(StoredVerdict.score)).filter_by(verdict="confirmed")
+    thresholds = select(StoredCorrection.camera, StoredCorrection.kind, StoredCorrection.score)
+    thresholds = thresholds.filter_by(event_id=None, undone=False, confirmed_lost=0).order_by(StoredCorrection.score)
+    dismissals = defaultdict(list)
     with store.session() as session:
-        groups = select(StoredVerdict.camera, StoredVerdict.kind).distinct()
-        for camera, kind in sorted(session.execute(groups)):
-            dismissed, confirmed = (_cases(session, camera, kind, verdict) for verdict in ("dismissed", "confirmed"))
-            thresholds = [row.score for row in _corrections(session, camera, kind, in_force=True) if not row.event_id]
-            if (threshold := suggested_threshold(dismissed, confirmed)) and threshold > max(thresholds, default=0):
-                silenced = Correction(threshold).count_silenced(dismissed)
-                found.append(Suggestion(camera, kind, threshold, silenced, len(confirmed)))
+        connection = session.connection()
+        confirmed = sorted(connection.execute(confirmations.group_by(*group)))
+        in_force = {(camera, kind): score for camera, kind, score in connection.execute(thresholds)}
+        useful = StoredVerdict.score < max((lowest for *_, lowest in confirmed), default=0)
+        query = select(*group, StoredVerdict.score).filter_by(verdict="dismissed").where(useful)
+        for camera, kind, score in connection.execute(query):
+            dismissals[camera, kind].append((score, None))
+    found = []
+    for camera, kind, count, lowest in confirmed:
+        dismissed = Cases.of(dismissals[camera, kind])
+        if (threshold := suggested_threshold(dismissed, count, lowest)) and threshold > in_force.get((camera, kind), 0):
+            found.append(Suggestion(camera, kind, threshold, Correction(threshold).count_silenced(dismissed), count))
     return found
 
 

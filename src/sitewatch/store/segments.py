@@ -6,11 +6,13 @@ Both only grow, so whatever a kill leaves of them plays. The file names are the 
 
 import hashlib
 import json
+import os
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 from pathlib import Path
 
 from sitewatch.core.footage import PeopleAt
@@ -94,14 +96,20 @@ def folder_of(store: Store, camera: str) -> Path:
     return store.folder / VIDEO_FOLDER / file_stem(camera)
 
 
+def stretches(store: Store, camera: str, since: datetime, until: datetime, gap: int) -> list[tuple[Segment, Segment]]:
+    """Gives the first and the last of each run of segments that start within `gap` milliseconds of each other."""
+    places = _places_between(store, camera, since, until)
+    breaks = [row for row in range(1, len(places)) if places[row][0] - places[row - 1][0] > gap]
+    runs = pairwise([0, *breaks, len(places)]) if places else ()
+    return [(_segment(*places[first]), _segment(*places[after - 1])) for first, after in runs]
+
+
 def all_of(store: Store, camera: str) -> list[Segment]:
     return _listed(folder_of(store, camera).glob("*"))
 
 
 def between(store: Store, camera: str, since: datetime, until: datetime) -> list[Segment]:
-    first, last = (f"{moment.astimezone(UTC):{_HOUR}}" for moment in (since - timedelta(hours=1), until))
-    segments = _listed(hour for hour in folder_of(store, camera).glob("*") if first <= hour.name <= last)
-    return segments[covering([each.start for each in segments], milliseconds(since), milliseconds(until))]
+    return [_segment(*each) for each in _places_between(store, camera, since, until)]
 
 
 def covering(starts: Sequence[int], since: int, until: int) -> slice:
@@ -110,5 +118,24 @@ def covering(starts: Sequence[int], since: int, until: int) -> slice:
 
 
 def _listed(hours: Iterable[Path]) -> list[Segment]:
-    paths = (path for hour in hours for path in hour.glob(f"*{_INDEX}") if path.stem.isdecimal())
-    return sorted((Segment(int(path.stem), path) for path in paths), key=lambda segment: segment.start)
+    return [_segment(*each) for each in _places(hours)]
+
+
+def _segment(start: int, hour: Path) -> Segment:
+    return Segment(start, hour / f"{start}{_INDEX}")
+
+
+def _places(hours: Iterable[Path]) -> list[tuple[int, Path]]:
+    """Gives each segment's start and its folder, in order. A day has thousands, and most callers need only a few."""
+    places = []
+    for hour in hours:
+        with suppress(OSError):
+            stems = (name.removesuffix(_INDEX) for name in os.listdir(hour) if name.endswith(_INDEX))  # noqa: PTH208
+            places += [(int(stem), hour) for stem in stems if stem.isdecimal()]
+    return sorted(places, key=lambda place: place[0])
+
+
+def _places_between(store: Store, camera: str, since: datetime, until: datetime) -> list[tuple[int, Path]]:
+    first, last = (f"{moment.astimezone(UTC):{_HOUR}}" for moment in (since - timedelta(hours=1), until))
+    places = _places(hour for hour in folder_of(store, camera).glob("*") if first <= hour.name <= last)
+    return places[covering([start for start, _ in places], milliseconds(since), milliseconds(until))]

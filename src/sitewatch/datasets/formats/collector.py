@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import TypeVar
 from unicodedata import normalize
@@ -16,7 +17,7 @@ from sitewatch.core.errors import InputError, SettingsError
 from sitewatch.core.sample import Dataset, Label, Sample
 from sitewatch.core.settings import validated
 from sitewatch.datasets.formats.outlines import upright_box
-from sitewatch.datasets.formats.pictures import PictureFinder
+from sitewatch.datasets.formats.pictures import PictureFinder, pictures_by_stem
 from sitewatch.files.images import IMAGE_SUFFIXES, QUARTER_TURNS, read_orientation, read_size
 
 SPLITS = {"train": "train", "training": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
@@ -37,6 +38,7 @@ class Collector:
         self._samples: dict[Path, Sample] = {}
         self._listed: dict[Path, dict[str, str]] = {}
         self._finders: dict[Path, PictureFinder] = {}
+        self._pictures_by_stem = cache(pictures_by_stem)
 
     def declare(self, classes: Iterable[str]) -> None:
         for name in classes:
@@ -52,7 +54,7 @@ class Collector:
         """Gives a finder for the pictures that a label file names."""
         folder = self.images or file.parent
         if folder not in self._finders:
-            self._finders[folder] = PictureFinder(file.parent, self.images)
+            self._finders[folder] = PictureFinder(file.parent, self.images, self._pictures_by_stem)
         return self._finders[folder]
 
     @contextmanager
@@ -127,10 +129,11 @@ class Collector:
 
     def _split_of(self, file: Path) -> str:
         """Infers the split from the folders below the root, or from a name such as `instances_val.json`."""
-        if self.root not in file.parents:
+        depth = len(self.root.parts)
+        if file.anchor != self.root.anchor or file.parts[:-1][:depth] != self.root.parts:
             return ""
         own = file.stem.replace("-", "_").split("_") if file.suffix.lower() in (".json", ".csv") else []
-        words = (word.lower().rstrip("0123456789") for word in (*file.relative_to(self.root).parent.parts, *own))
+        words = (word.lower().rstrip("0123456789") for word in (*file.parts[depth:-1], *own))
         return next((SPLITS[word] for word in words if word in SPLITS), "")
 
 

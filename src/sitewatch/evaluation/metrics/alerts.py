@@ -1,7 +1,9 @@
 """Alerts as an operator feels them: how many real episodes are caught, how soon, and at what cost in false ones."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from statistics import median
 
 from sitewatch.events.event import Event
@@ -40,12 +42,14 @@ def alert_scores(sources: Iterable[tuple[Sequence[Event], Sequence[tuple[float, 
     for events, truth, watched in sources:
         episodes = episodes + len(truth)
         seconds = seconds + watched
-        false_alerts += sum(not any(_overlaps(event, *span) for span in truth) for event in events)
+        ordered = sorted(events, key=lambda event: event.start)
+        starts = [event.start for event in ordered]
+        latest_ends = list(accumulate((event.end for event in ordered), max))
+        catching: set[int] = set()
         for start, end in truth:
-            if raised := [event.raised for event in events if _overlaps(event, start, end)]:
-                delays.append(max(0.0, min(raised) - start))
+            near = range(bisect_left(latest_ends, start), bisect_right(starts, end))
+            if rows := [row for row in near if ordered[row].end >= start]:
+                catching.update(rows)
+                delays.append(max(0.0, min(ordered[row].raised for row in rows) - start))
+        false_alerts += len(events) - len(catching)
     return AlertScores(episodes, tuple(delays), false_alerts, seconds / 3600)
-
-
-def _overlaps(event: Event, start: float, end: float) -> bool:
-    return event.start <= end and start <= event.end
