@@ -100,4 +100,5 @@ def _unlist_missing_files(store: Store) -> None:
             if not event.segmented and not (evidence.clip.exists() and evidence.index.exists()):
                 lost |= {"clip_start": None, "clip_end": None}
             if lost:
-                session.execute(update(StoredEvent).filter_by(id=event.id).values(lost))
+                # Through the session, each of these would look at every event that is loaded.
+                session.connection().execute(update(StoredEvent).filter_by(id=event.id).values(lost))
