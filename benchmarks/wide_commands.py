@@ -30,7 +30,7 @@ PARTS = {
         "detect {0.pictures} --no-second-look",
         "label {0.pictures}/images --labels {0.pictures} --out out",
         "eval boxes {0.pictures} --report report.html",
-        "sitewatch.detect_image {0.pictures}",
+        "sitewatch.detect_image {0.few_pictures}",
     ],
     "video": [
         "watch {0.video} --no-second-look",
@@ -79,7 +79,7 @@ PYTHON_CALLS: dict[str, Callable[[Path], object]] = {
     "sitewatch.calibrate": lambda video: sitewatch.calibrate(video, out="normal.motion"),
 }
 NOISE = 0.1
-"""No ratio is given if the small input costs less than this share of the start-up."""
+"""No ratio is given if the larger input costs less than the start-up, or the smaller less than this share of it."""
 
 
 def measure(part: str, scale: float, only: str) -> None:
@@ -92,7 +92,7 @@ def measure(part: str, scale: float, only: str) -> None:
             first, second = (_seconds(case, inputs) - start_up for inputs in (small, large))
             times = (round(1000 * seconds) for seconds in (start_up, first, second))
             name = re.sub(r"{0\.(\w+)}\S*", lambda found: found[1].upper(), case)
-            rows.append((name, *times, second / first if first > NOISE * start_up else None))
+            rows.append((name, *times, second / first if min(first / NOISE, second) > start_up else None))
     table((part, "start-up, ms", "small, ms", "ten times, ms", "ratio"), rows)
 
 

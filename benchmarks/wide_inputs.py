@@ -169,13 +169,18 @@ class Inputs:
         return self._labelled("pictures", map(str, range(self._count(2, 8))))
 
     @cached_property
+    def few_pictures(self) -> Path:
+        """For the Python call, in which the verifier cannot be switched off."""
+        return self._labelled("few-pictures", map(str, range(self._count(1, 1))))
+
+    @cached_property
     def video(self) -> Path:
-        return street_video(self._new("video") / "street.mp4", self._count(4, 5))
+        return street_video(self._new("video") / "street.mp4", self._count(3, 3))
 
     @cached_property
     def videos(self) -> Path:
         folder = self._new("videos")
-        for number in range(self._count(2, 2)):
+        for number in range(self._count(2, 1)):
             street_video(folder / f"street-{number}.mp4", 1)
         return folder
 
@@ -184,7 +189,7 @@ class Inputs:
         """A site file of many cameras."""
         folder = self._new("site")
         camera = {"source": str(street_video(folder / "street.mp4", 1)), "zones": {"all": WHOLE}}
-        cameras = {f"camera-{number}": camera for number in range(self._count(1, 3))}
+        cameras = {f"camera-{number}": camera for number in range(self._count(1, 2))}
         (folder / "site.yaml").write_text(json.dumps({"cameras": cameras}))
         return folder / "site.yaml"
 
