@@ -36,7 +36,7 @@ def test_a_fall_is_raised_though_the_detector_loses_the_person_and_a_verdict_can
     run = StoredRun(watched(cli, tmp_path, data / "falls/fall-05.mp4", {"kind": "fall"}, seconds=10))
     (event,) = run.events
     assert (event.kind, event.raised - event.start) == ("fall", pytest.approx(3, abs=0.3))
-    assert event.box[1] > 240
+    assert event.box[1] + event.box[3] > 640
     assert "went down" in event.reason
     assert [each.raised for each in replay(run, {})[0]] == [event.raised]
     vector = run.vectors[event.id]
