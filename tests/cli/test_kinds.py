@@ -12,7 +12,7 @@ from sitewatch.events.corrections import Cases, Correction
 from sitewatch.inference import phrases
 from sitewatch.runs.reading import StoredRun
 
-READER = {"kind": "phrase", "name": "book", "text": "Someone reading a book.", "unlike": "a person holding a phone"}
+SIPPING = {"kind": "phrase", "name": "sip", "text": "Someone having a drink.", "unlike": "a person eating"}
 
 
 def site_with(folder, *rules, **more):
@@ -80,20 +80,20 @@ def test_a_phrase_raises_events_under_its_name_and_needs_the_text_encoder_only_o
     cli, data, tmp_path, monkeypatch, text_encoder
 ):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-    Site.load(site_with(tmp_path, READER)).camera("yard")
+    Site.load(site_with(tmp_path, SIPPING)).camera("yard")
     monkeypatch.delattr(phrases, "sentence_vectors")
-    run = StoredRun(watched(cli, tmp_path, data / "everyday/home-01.mp4", READER))
+    run = StoredRun(watched(cli, tmp_path, data / "clips/drink-seated.mp4", SIPPING, seconds=4))
     (event,) = run.events
-    assert (event.kind, '"Someone reading a book."' in event.reason) == ("book", True)
-    assert ([each.kind for each in replay(run, {})[0]], replay(run, {"book": 0.999})[0]) == (["book"], [])
+    assert (event.kind, '"Someone having a drink."' in event.reason) == ("sip", True)
+    assert ([each.kind for each in replay(run, {})[0]], replay(run, {"sip": 0.999})[0]) == (["sip"], [])
 
 
 @pytest.mark.parametrize(
     ("rules", "cause"),
     [
-        ([READER | {"name": "Smoke"}], "cannot be called 'Smoke'"),
-        ([READER, READER | {"text": "a person with a ladder"}], "both called 'book'"),
-        ([READER | {"text": " "}], "text"),
+        ([SIPPING | {"name": "Smoke"}], "cannot be called 'Smoke'"),
+        ([SIPPING, SIPPING | {"text": "a person with a ladder"}], "both called 'sip'"),
+        ([SIPPING | {"text": " "}], "text"),
         ([{"kind": "phrase", "text": "a ladder"}], "name"),
     ],
 )
@@ -103,5 +103,5 @@ def test_a_phrase_that_cannot_work_is_refused_with_the_cause(cli, tmp_path, rule
 
 
 def test_a_receiver_can_ask_for_a_phrases_events(tmp_path):
-    site = Site.load(site_with(tmp_path, READER, notify=[{"url": "json://localhost", "kinds": ["book"]}]))
-    assert [list(each.kinds) for each in site.receivers().values()] == [["book"]]
+    site = Site.load(site_with(tmp_path, SIPPING, notify=[{"url": "json://localhost", "kinds": ["sip"]}]))
+    assert [list(each.kinds) for each in site.receivers().values()] == [["sip"]]
