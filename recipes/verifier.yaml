@@ -292,7 +292,7 @@ questions:
     - SOMEONE wearing a high-visibility jacket with reflective stripes
     - SOMEONE wearing a hard hat and a reflective vest
 
-  # What a user's own phrase must beat.
+  # A user's own phrase is measured against the average of these.
   ordinary:
     ordinary:
     - SOMEONE

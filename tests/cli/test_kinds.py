@@ -3,16 +3,18 @@
 import json
 
 import av
+import cv2
 import pytest
-from footage import events_in, write_video
+from footage import events_in, texture, write_video
 
 from sitewatch.config.site import Site
 from sitewatch.evaluation.replay import replay
 from sitewatch.events.corrections import Cases, Correction
+from sitewatch.files.images import read_image
 from sitewatch.inference import phrases
 from sitewatch.runs.reading import StoredRun
 
-SIPPING = {"kind": "phrase", "name": "sip", "text": "Someone having a drink.", "unlike": "a person eating"}
+CYCLIST = {"kind": "phrase", "name": "cyclist", "text": "Someone riding a bike.", "unlike": "a person on a ladder"}
 
 
 def site_with(folder, *rules, **more):
@@ -80,20 +82,24 @@ def test_a_phrase_raises_events_under_its_name_and_needs_the_text_encoder_only_o
     cli, data, tmp_path, monkeypatch, text_encoder
 ):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-    Site.load(site_with(tmp_path, SIPPING)).camera("yard")
+    Site.load(site_with(tmp_path, CYCLIST)).camera("yard")
     monkeypatch.delattr(phrases, "sentence_vectors")
-    run = StoredRun(watched(cli, tmp_path, data / "clips/drink-seated.mp4", SIPPING, seconds=4))
+    photo = cv2.resize(read_image(min((data / "phrases/riding_a_bike").iterdir())), (320, 320))
+    frames = [texture(640, 480, seed=0) for _ in range(20)]
+    for step, frame in enumerate(frames):
+        frame[80:400, 12 * step : 12 * step + 320] = photo
+    run = StoredRun(watched(cli, tmp_path, write_video(tmp_path / "road.mp4", frames, fps=5), CYCLIST))
     (event,) = run.events
-    assert (event.kind, '"Someone having a drink."' in event.reason) == ("sip", True)
-    assert ([each.kind for each in replay(run, {})[0]], replay(run, {"sip": 0.999})[0]) == (["sip"], [])
+    assert (event.kind, '"Someone riding a bike."' in event.reason) == ("cyclist", True)
+    assert ([each.kind for each in replay(run, {})[0]], replay(run, {"cyclist": 0.999})[0]) == (["cyclist"], [])
 
 
 @pytest.mark.parametrize(
     ("rules", "cause"),
     [
-        ([SIPPING | {"name": "Smoke"}], "cannot be called 'Smoke'"),
-        ([SIPPING, SIPPING | {"text": "a person with a ladder"}], "both called 'sip'"),
-        ([SIPPING | {"text": " "}], "text"),
+        ([CYCLIST | {"name": "Smoke"}], "cannot be called 'Smoke'"),
+        ([CYCLIST, CYCLIST | {"text": "a person with a ladder"}], "both called 'cyclist'"),
+        ([CYCLIST | {"text": " "}], "text"),
         ([{"kind": "phrase", "text": "a ladder"}], "name"),
     ],
 )
@@ -103,5 +109,5 @@ def test_a_phrase_that_cannot_work_is_refused_with_the_cause(cli, tmp_path, rule
 
 
 def test_a_receiver_can_ask_for_a_phrases_events(tmp_path):
-    site = Site.load(site_with(tmp_path, SIPPING, notify=[{"url": "json://localhost", "kinds": ["sip"]}]))
-    assert [list(each.kinds) for each in site.receivers().values()] == [["sip"]]
+    site = Site.load(site_with(tmp_path, CYCLIST, notify=[{"url": "json://localhost", "kinds": ["cyclist"]}]))
+    assert [list(each.kinds) for each in site.receivers().values()] == [["cyclist"]]

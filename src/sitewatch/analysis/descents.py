@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 import cv2
 import numpy as np
@@ -50,6 +51,13 @@ class _History:
     @property
     def tallest(self) -> np.ndarray:
         return max((box for _, box in self.boxes), key=lambda box: box[3] - box[1])
+
+    @property
+    def sunk(self) -> float:
+        """The pixels by which they have lately sunk from their highest, by the more of their box and the flow."""
+        by_flow = accumulate((pixels for _, pixels in reversed(self.sinking)), initial=0.0)
+        tops = [float(box[1]) for time, box in self.boxes if time >= min(self.sinking[0][0], self.seen_at)]
+        return max(*by_flow, tops[-1] - min(tops))
 
 
 class DescentFinder:
@@ -114,7 +122,7 @@ class DescentFinder:
         settings = self._settings
         upright = history.tallest
         if track is None:
-            sunk = sum(pixels for _, pixels in history.sinking) / sides(upright)[1]
+            sunk = history.sunk / sides(upright)[1]
             lost = time - history.seen_at >= settings.lost_seconds
             return VANISHED if lost and sunk >= settings.min_sinking else None
         box = history.boxes[-1][1]

@@ -13,14 +13,14 @@ from sitewatch.core.crops import square_round
 from sitewatch.files.atomic import write_whole
 from sitewatch.inference.questions import Question
 from sitewatch.inference.text_encoder import sentence_vectors
-from sitewatch.inference.verifier import DIMENSIONS, Sentences, shipped_verifier
+from sitewatch.inference.verifier import DIMENSIONS, TEMPERING, logistic, shipped_verifier
 from sitewatch.system.machine import state_home
 
-THRESHOLD = 0.6
+THRESHOLD = 0.5
 SUBJECTS = "a person", "a man", "a woman"
 """SigLIP prefers the more exact subject, so a phrase about anyone is asked with each, as the shipped sentences are."""
-SAME_MEANING = 0.93
-"""A shipped sentence with this cosine to the phrase says the same thing, and so is not set against it."""
+MARGIN = 7.0
+"""The log odds by which a phrase must beat the average of what people ordinarily do, to score one half."""
 _ANYONE = re.compile(r"^(a person|the person|person|someone|somebody|anyone)\b(?!['’])")  # noqa: RUF001
 _STORED = np.dtype("<f2")
 SentenceVectors = Mapping[str, bytes]
@@ -51,17 +51,20 @@ def kept_vectors(phrases: Iterable[str], store_folder: Path | None = None) -> Se
 
 
 def phrase_question(text: str, unlike: Sequence[str], vectors: SentenceVectors) -> Question:
-    """The phrase competes with its look-alikes, and with shipped sentences about all that people ordinarily do."""
-    shipped = shipped_verifier().sentences
+    """The phrase must fit far better than the shipped sentences do on average, and better than any look-alike."""
     wanted = spelled_out([text])
-    rivals = tuple(sentence for sentence in spelled_out(unlike) if sentence not in wanted)
-    own = np.array([np.frombuffer(vectors[sentence], _STORED) for sentence in (*wanted, *rivals)], np.float32)
-    ordinary = shipped.vectors["ordinary"]
-    differs = (ordinary @ own[: len(wanted)].T).max(1) < SAME_MEANING
-    others = tuple(np.array(shipped.questions["ordinary"]["ordinary"])[differs])
-    answers = {"phrase": wanted, "other": (*rivals, *others)}
-    sentences = Sentences({text: answers}, {text: np.vstack([own, ordinary[differs]])}, shipped.temperature)
-    return Question(square_round, partial(sentences.score, text, "phrase"), THRESHOLD, needs_head=False)
+    rivals = [sentence for sentence in spelled_out(unlike) if sentence not in wanted]
+    rows = np.array([np.frombuffer(vectors[sentence], _STORED) for sentence in (*wanted, *rivals)], np.float32)
+    return Question(square_round, partial(_score, *np.split(rows, [len(wanted)])), THRESHOLD, needs_head=False)
+
+
+def _score(wanted: np.ndarray, rivals: np.ndarray, vector: np.ndarray) -> float:
+    shipped = shipped_verifier().sentences
+    own, rival, ordinary = (
+        shipped.temperature * rows @ vector for rows in (wanted, rivals, shipped.vectors["ordinary"])
+    )
+    fit = np.logaddexp.reduce(own) - np.log(len(own))
+    return logistic(min(fit - ordinary.mean() - MARGIN, own.max() - rival.max(initial=-np.inf)) / TEMPERING)
 
 
 def _file_name(sentence: str) -> str:

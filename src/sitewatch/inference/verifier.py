@@ -27,6 +27,7 @@ BEHAVIOUR_QUESTION = "behaviour"
 MAX_GAIN = 4.0
 """The most that a dim crop's contrast is raised. More would show only noise."""
 TEMPERING = 3.0
+"""Log odds are divided by this on their way to a score, so that cases of which it is sure can still be ranked."""
 _KEY = "sitewatch-sentences"
 Answers = Mapping[str, tuple[str, ...]]
 """For each answer to a question, the sentences that stand for it."""
@@ -61,10 +62,6 @@ class Sentences:
     def log_odds(self, question: str, answer: str, vector: np.ndarray) -> float:
         probabilities = self.ask(question, vector)
         return math.log(probabilities.pop(answer) / sum(probabilities.values()))
-
-    def score(self, question: str, answer: str, vector: np.ndarray) -> float:
-        """Gives an answer's probability with the model's certainty tempered, so that sure cases can still be ranked."""
-        return logistic(self.log_odds(question, answer, vector) / TEMPERING)
 
     def leaning(self, question: str, vector: np.ndarray) -> float:
         """Is for two answers, each worded in many ways. Gives the log odds of the first, from each one's mean vector.

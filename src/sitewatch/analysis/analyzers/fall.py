@@ -12,7 +12,7 @@ from sitewatch.analysis.settings import FallSettings
 from sitewatch.core.boxes import as_box, size_of
 from sitewatch.core.crops import cut, with_margin
 from sitewatch.core.scene import LIFE, Reading, Signal
-from sitewatch.inference.verifier import Verifier
+from sitewatch.inference.verifier import TEMPERING, Verifier, logistic
 from sitewatch.system.background import BackgroundJob
 
 
@@ -99,7 +99,9 @@ class FallAnalyzer(Analyzer):
         self._asking.start(lambda: (inquiry, self._verifier.embed(crop)))
 
     def _take_in(self, inquiry: _Inquiry, vector: np.ndarray, threshold: float) -> None:
-        score = round(self._verifier.sentences.score("posture", "floor", vector), 4)
+        """A lower answer only takes the score half of the way down, so that one poor view does not end a fall."""
+        answer = logistic(self._verifier.sentences.log_odds("posture", "floor", vector) / TEMPERING)
+        score = round(max(answer, (answer + (inquiry.score or 0)) / 2), 4)
         agrees = inquiry.score is not None and (score >= threshold) == (inquiry.score >= threshold)
         inquiry.agreeing = min(inquiry.agreeing + 1, 10) if agrees else 1
         inquiry.score = score
