@@ -24,7 +24,7 @@ from sitewatch.store.people_search import PeopleSearch, Scope
 from sitewatch.store.schema import IndexedPerson, now
 
 RESULTS = Path(__file__).resolve().parents[1] / "runs/search"
-CHOSEN_ON, UNTRIED = yaml.safe_load_all(Path(__file__).with_name("search-labels.yaml").read_text())
+CHOSEN_ON, REWORDED = yaml.safe_load_all(Path(__file__).with_name("search-labels.yaml").read_text())
 FIRST = 5
 PEOPLE = 100_000
 
@@ -80,5 +80,5 @@ def speed() -> None:
 if not RESULTS.exists():
     sitewatch("watch", *sorted(DATA.glob("everyday/goods-*")), "--out", RESULTS, "--no-render", *EXTRA)
 accuracy(CHOSEN_ON)
-accuracy(UNTRIED)
+accuracy(REWORDED)
 speed()

@@ -12,6 +12,7 @@ from sitewatch.config.camera import CameraConfig
 from sitewatch.files.images import read_image
 from sitewatch.inference.pool import ModelChoice, ModelPool
 from sitewatch.inference.verifier import Verifier
+from sitewatch.retrieval.ranking import packed, ranked
 from sitewatch.retrieval.views import ViewChooser
 from sitewatch.runs.batch import WatchOptions, jobs_for, watch_one
 from sitewatch.video.source import find_sources
@@ -85,3 +86,10 @@ def test_someone_who_stays_gets_a_new_view_only_when_it_is_much_better_or_long_a
         views += chooser.settle() if chooser.is_due(time) else []
         chooser.add(time, [1], [100, 100, 150, 200] if time < 35 else [100, 100, 200, 300], (640, 480))
     assert [(round(view.time), len(view.others)) for view in views] == [(0, 2), (35, 2), (336, 2)]
+
+
+def test_look_alikes_share_their_scores_and_someone_seen_once_keeps_theirs():
+    twin, alone = np.eye(768, dtype=np.float32)[:2]
+    vectors = np.array([packed(twin), packed(alone), packed(twin)])
+    order, scores = ranked(np.array([0.9, 0.8, 0.5]), vectors.__getitem__)
+    assert (order.tolist(), scores.tolist()) == ([1, 0, 2], pytest.approx([0.8, 0.7, 0.7]))

@@ -1,6 +1,6 @@
 """Searches everyone in the results of `watch`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import numpy as np
 from sitewatch.core.boxes import Box, as_box
 from sitewatch.core.errors import InputError
 from sitewatch.core.progress import Progress, Report, unreported
-from sitewatch.retrieval.ranking import scores_of
+from sitewatch.retrieval.ranking import PACKED, ranked, scores_of
 from sitewatch.runs.people import picture_of
 from sitewatch.runs.people_index import PeopleIndex, build_index, current_index
 
@@ -53,17 +53,21 @@ def best_matches(indexes: Sequence[PeopleIndex], direction: np.ndarray, limit: i
         return []
     scores = np.concatenate([scores_of(index.rows["vector"], direction) for index in indexes])
     starts = np.cumsum([0, *(len(index.rows) for index in indexes)])
-    order = np.argsort(-scores, kind="stable")
+
+    def located(places: np.ndarray) -> Iterator[tuple[int, np.void]]:
+        """Gives the number of each place's index, and its row there."""
+        for place, owner in zip(places, starts.searchsorted(places, "right") - 1, strict=True):
+            yield owner, indexes[owner].rows[place - starts[owner]]
+
+    order, scores = ranked(scores, lambda places: np.array([row["vector"] for _, row in located(places)], PACKED))
     matches: dict[tuple[int, int], Match] = {}
-    for place, owner in zip(order.tolist(), (starts.searchsorted(order, "right") - 1).tolist(), strict=True):
+    for (owner, row), score in zip(located(order), scores.tolist(), strict=True):
         if len(matches) >= limit:
             break
         index = indexes[owner]
-        row = index.rows[place - starts[owner]]
         track_id = int(row["track_id"])
         if (owner, track_id) not in matches:
             time = float(row["time"])
             picture = str(picture_of(index.folder, track_id, time)) if index.has_pictures else None
-            score = round(float(scores[place]), 4)
-            matches[owner, track_id] = Match(index.source, track_id, time, as_box(row["box"]), score, picture)
+            matches[owner, track_id] = Match(index.source, track_id, time, as_box(row["box"]), round(score, 4), picture)
     return list(matches.values())

@@ -10,7 +10,7 @@ import numpy as np
 from sqlalchemy import BigInteger, func, select, type_coerce
 from sqlalchemy.orm import Session
 
-from sitewatch.retrieval.ranking import PACKED, scores_of
+from sitewatch.retrieval.ranking import PACKED, ranked, scores_of
 from sitewatch.store.database import Store
 from sitewatch.store.schema import IndexedPerson, StoredEvent, milliseconds
 
@@ -74,11 +74,10 @@ class PeopleSearch:
             facts = self._facts
             vectors = self._vectors
             rows = np.flatnonzero(self._within(scope))
-        scores = scores_of(vectors, direction)[rows]
-        order = np.argsort(-scores, kind="stable")
+        order, scores = ranked(scores_of(vectors, direction)[rows], lambda places: vectors[rows[places]])
         hits: list[Hit] = []
         visits: dict[object, list[datetime]] = {}
-        for hit in self._hits(facts["id"][rows][order], scores[order]):
+        for hit in self._hits(facts["id"][rows][order], scores):
             person = hit.person
             times = visits.setdefault((person.camera, person.track_id, person.event_id), [])
             if all(abs(person.time - time) > SAME_VISIT for time in times):
