@@ -57,7 +57,8 @@ def test_everyone_is_listed_once_the_best_first_and_nothing_is_embedded_twice(cl
 
 def test_a_picture_finds_its_person(cli, results):
     last = sitewatch.search(RED, results)[-1]
-    assert last.picture in cli("search", "--like", last.picture, results, "--top", 1).out
+    assert cli("search", "--like", last.picture, results, "--top", 1, "--json", "found.json").status == 0
+    assert json.loads(Path("found.json").read_text())["track_id"] == last.track_id
 
 
 def test_results_without_pictures_are_searched_in_their_video_or_say_why_not(cli, results, tmp_path):

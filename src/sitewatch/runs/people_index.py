@@ -108,6 +108,8 @@ def _listing(folder: Path) -> tuple[bool, int]:
 def _listed_views(path: Path) -> list[View]:
     views = []
     for number, line in enumerate(path.read_bytes().splitlines(), start=1):
+        if not line.strip():
+            continue
         try:
             read = _Line.model_validate_json(line)
             views.append(View(read.track_id, read.time, read.box, tuple(Moment(**dict(each)) for each in read.others)))

@@ -1,6 +1,5 @@
 """A process with a verifier of its own, so that no camera's question ever waits behind its work."""
 
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -17,6 +16,8 @@ from sitewatch.service.processes import end_process, listen, start_process
 from sitewatch.system.machine import share_heap, usable_cores
 
 T = TypeVar("T")
+LOWEST_PRIORITY = getattr(psutil, "IDLE_PRIORITY_CLASS", 19)
+"""Windows has classes of priority, where other systems have a niceness."""
 
 
 class VerifierProcess:
@@ -75,7 +76,7 @@ def _work(in_spare_time: bool, pipe: Connection) -> None:
 
     if in_spare_time:
         with suppress(psutil.Error):
-            psutil.Process().nice(psutil.IDLE_PRIORITY_CLASS if sys.platform == "win32" else 19)
+            psutil.Process().nice(LOWEST_PRIORITY)
     share_heap()
     run_side_by_side(usable_cores())  # One call takes one thread, and what the model server compiled serves here too.
     listen(pipe, answer)
