@@ -349,3 +349,18 @@ questions:
     - a security camera picture of people walking
     - a security camera picture of people waiting
     - a security camera picture of a person
+
+  # It takes two to fight, and in a brawl the detector cannot count them. This compares each answer's mean vector.
+  company:
+    several:
+    - two people
+    - two men
+    - several people close together
+    - a group of people
+    - a security camera picture of two people
+    alone:
+    - one person
+    - one man
+    - a person alone
+    - a single person
+    - a security camera picture of one person

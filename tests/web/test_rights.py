@@ -203,7 +203,15 @@ def test_a_camera_from_the_page_keeps_its_password_and_reads_no_secret_of_the_ma
         "rtsp://viewer:p%40ss%2F%231@127.0.0.1:9/${SECRET}",
         "North gate",
     )
-    assert {rule.kind for rule in config.camera.rules} == {"phone", "smoke", "drink", "motion", "fall", "fight", "camera"}
+    assert {rule.kind for rule in config.camera.rules} == {
+        "phone",
+        "smoke",
+        "drink",
+        "motion",
+        "fall",
+        "fight",
+        "camera",
+    }
     assert admin.post("/api/cameras", json=form | {"title": "the YARD"}).status_code == 409
     assert admin.delete(f"/api/cameras/{next(iter(service.supervisors))}").status_code == 409
     assert not re.search(

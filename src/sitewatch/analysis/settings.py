@@ -120,11 +120,15 @@ class FightSettings:
     moments: int = 3
     moments_within: float = 5.0
     """The score is that of so many moments together, which lie within so many seconds."""
-    looks_weight: float = 0.68
-    motion_weight: float = 0.96
-    bias: float = 0.6
-    """A moment's log odds, from the verifier's and the logarithm of its motion. They come from logistic regression."""
-    threshold: float = 0.75
+    looks_weight: float = 0.72
+    company_weight: float = 0.17
+    motion_weight: float = 0.91
+    bias: float = 0.17
+    """A moment's log odds: from the verifier's of a fight and of several people, and the logarithm of its motion.
+
+    They are a logistic regression on the training clips of the Surveillance Camera Fight Dataset.
+    """
+    threshold: float = 0.8
 
 
 @dataclass(frozen=True)
@@ -148,6 +152,13 @@ class PersonSettings:
 
     sure_score: float = 0.75
     """A track that the people detector gives this score is not shown to it."""
+    upright_ratio: float = 1.8
+    min_travel: float = 0.3
+    travel_seconds: float = 0.8
+    """Nor is one that is `upright_ratio` times as tall as wide, and has gone `min_travel` of its height.
+
+    An animal is not upright, and a tripod does not walk. An upright track is given `travel_seconds` to show this.
+    """
     min_person: float = 0.2
     """This probability is enough, since a missed intruder is worse than a false alert."""
     recheck_seconds: float = 2.0

@@ -93,9 +93,13 @@ class FightAnalyzer(Analyzer):
 
         def judge() -> _Moment:
             vector = self._verifier.embed(crop)
-            looks = self._verifier.sentences.log_odds("fight", "fight", vector)
-            motion = math.log(min(erratic, settings.max_erratic))
-            log_odds = settings.looks_weight * looks + settings.motion_weight * motion + settings.bias
+            sentences = self._verifier.sentences
+            log_odds = (
+                settings.looks_weight * sentences.log_odds("fight", "fight", vector)
+                + settings.company_weight * sentences.leaning("company", vector)
+                + settings.motion_weight * math.log(min(erratic, settings.max_erratic))
+                + settings.bias
+            )
             return _Moment(frame.time, as_box(group), erratic, vector, log_odds)
 
         self._asking.start(judge)
