@@ -47,6 +47,8 @@ PARTS = {
         "eval alerts {0.long_run}/results --truth {0.long_run}/episodes.csv",
         "eval alerts {0.long_run}/results --truth {0.long_run}/episodes.csv --threshold phone=0.6",
         "eval alerts {0.many_runs}/results --truth {0.many_runs}/episodes.csv",
+        "search backpack {0.searched_runs} --json found.jsonl",
+        "sitewatch.search {0.searched_runs}",
         "import {0.long_run}/results",
         "import {0.many_runs}/results",
     ],
@@ -76,6 +78,7 @@ LEFT_OUT = {
 PYTHON_CALLS: dict[str, Callable[[Path], object]] = {
     "sitewatch.detect_image": lambda folder: [sitewatch.detect_image(path) for path in folder.rglob("*.jpg")],
     "sitewatch.watch": lambda video: sum(1 for _ in sitewatch.watch(video)),
+    "sitewatch.search": lambda results: sitewatch.search("backpack", results),
     "sitewatch.calibrate": lambda video: sitewatch.calibrate(video, out="normal.motion"),
 }
 NOISE = 0.1

@@ -204,6 +204,15 @@ class Inputs:
         return _results(self._new("many-runs"), runs=self._count(1, 20), repeats=1)
 
     @cached_property
+    def searched_runs(self) -> Path:
+        """The results of many short videos, whose people have been indexed by an earlier search."""
+        folder = self._new("searched-runs")
+        sitewatch("search", "backpack", short := _short_run(self._folder.parent))
+        for number in range(self._count(1, 100)):
+            shutil.copytree(short, folder / f"street-{number}", ignore=shutil.ignore_patterns("events"))
+        return folder
+
+    @cached_property
     def store(self) -> Path:
         """A store whose events all have pictures."""
         rows = [row | {"shot": 1, "bytes": 1} for row in event_rows(self._count(1, 500))]

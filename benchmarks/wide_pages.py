@@ -14,6 +14,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -24,7 +25,7 @@ from fastapi import FastAPI
 from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
 from harness import scratch
-from sqlalchemy import insert, text
+from sqlalchemy import insert, text, update
 from wide_inputs import CAMERAS, FPS, WHOLE, add_events, add_pictures, event_rows, street, street_video
 
 from sitewatch.cli.terminal import say, table
@@ -33,14 +34,16 @@ from sitewatch.core.boxes import size_of
 from sitewatch.evidence.clips import clear_cache
 from sitewatch.evidence.video_buffer import SEGMENT_SECONDS
 from sitewatch.files.images import jpeg
+from sitewatch.inference.text_encoder import load_text_encoder
 from sitewatch.inference.verifier import DIMENSIONS
+from sitewatch.retrieval.ranking import packed
 from sitewatch.service.housekeeping import Housekeeping, Policy
 from sitewatch.service.messages import Command, Status, WorkerConfig
 from sitewatch.service.service import Service
 from sitewatch.store import accounts, cameras
 from sitewatch.store.corrections import MAX_DISMISSALS
 from sitewatch.store.database import Store
-from sitewatch.store.schema import Account, StoredCorrection, StoredVerdict, now
+from sitewatch.store.schema import Account, IndexedPerson, PersonPicture, StoredCorrection, StoredVerdict, now
 from sitewatch.store.segments import Segment
 from sitewatch.video.writer import Encoder
 from sitewatch.web import create_app
@@ -62,6 +65,9 @@ PAGES = [
     "/review",
     "/events/{event_id}?verdict=unreviewed&queue=1",
     "/events/{event_id}?kind=smoke",
+    "/search?like={person_id}",
+    "/api/search?words=a+red+jacket",
+    "/api/people/{person_id}/picture",
     "/live",
     "/cameras/{camera_id}",
     "/cameras/{camera_id}/recording?at={since}",
@@ -190,6 +196,7 @@ def _visited(root: Path, size: float, postgres: Postgres | None, stream: str, re
             eventually(lambda: b"\nsitewatch_evidence_bytes 0.0" not in service.metrics(), 600)
         with visitor.timing("a round of retention"):
             Housekeeping(store, Policy.of(site, store, cameras.known(store))).apply_retention()
+        load_text_encoder()
         gc.freeze()  # As `serve` does.
         for _ in range(ROUNDS):
             visitor.call("POST /login", data={"name": "admin", "password": PASSWORDS[0]})
@@ -212,6 +219,7 @@ def _review(visitor: Visitor) -> None:
     values["correction_id"] = call("POST /api/corrections", json=threshold).json()["id"]
     call("DELETE /api/corrections/{correction_id}")
     call("POST /api/cameras/{camera_id}/recording/holds", json={name: values[name] for name in ("since", "until")})
+    call("POST /api/phrase-trials", json={"text": "a person on a ladder"})
     call("PUT /api/pauses", json={"kind": "snoozed", "minutes": 5})
     call("DELETE /api/pauses?kind=snoozed")
 
@@ -270,6 +278,7 @@ def _fill(store: Store, size: float) -> dict[str, object]:
     add_events(store, rows)
     add_pictures(store, pictured)
     _add_verdicts(store, rows)
+    _add_people(store, rows)
     accounts.add(store, "admin", PASSWORDS[0], "admin")
     with store.session() as session:
         others = [{"name": f"guard-{number}", "password_hash": ""} for number in range(round(size * ACCOUNTS))]
@@ -277,6 +286,7 @@ def _fill(store: Store, size: float) -> dict[str, object]:
         if store.url:  # PostgreSQL does this by itself as a store grows.
             session.execute(text("ANALYZE"))
     return {
+        "person_id": 1,
         "event_id": int(chosen["key"]) + 1,
         "camera_id": cameras.known(store, adding=CAMERAS)[CAMERAS[0]].id,
         "since": f"{since:%Y-%m-%dT%H:%M:%S}",
@@ -303,6 +313,20 @@ def _add_verdicts(store: Store, rows: Sequence[dict[str, Any]]) -> None:
     with store.session() as session:
         session.execute(insert(StoredVerdict.__table__), [*confirmed, *dismissed])
         session.execute(insert(StoredCorrection), corrections)
+
+
+def _add_people(store: Store, rows: Sequence[dict[str, Any]]) -> None:
+    """Indexes one person for each event."""
+    vectors = cycle(packed(each).tobytes() for each in _vectors(1000))
+    about = {"track_id": 1, "box": [0.3, 0.1, 0.5, 0.8]}
+    people = [
+        about | {"event_id": number, "camera": row["camera"], "time": row["start"], "vector": next(vectors)}
+        for number, row in enumerate(rows, start=1)
+    ]
+    with store.session() as session:
+        session.execute(insert(IndexedPerson), people)
+        session.execute(update(StoredEvent).values(indexed_shot=1))
+        session.add(PersonPicture(person_id=1, jpeg=jpeg(street()[0])))
 
 
 def _record(store: Store, hours: float) -> datetime:

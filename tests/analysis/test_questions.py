@@ -37,7 +37,7 @@ class ScriptedVerifier:
 def watch(people, seconds, script, top=20, renumbered_at=np.inf, **settings):
     verifier = ScriptedVerifier(script)
     settings.setdefault("rules", [{"kind": "no-helmet"}])
-    analyzer = QuestionAnalyzer(QuestionSettings(), verifier=verifier)
+    analyzer = QuestionAnalyzer(verifier, QuestionSettings())
     analyzer.ask_from_now({"no-helmet": Question(head_of, lambda vector: float(vector[0]), 0.5, needs_head=True)})
     config, rule_engine = camera(**settings), engine(**settings)
     size = 100 * people, HEIGHT

@@ -33,8 +33,9 @@ class Descent:
     """Their box before it."""
     before: Flow
     """The picture before it."""
-    place: np.ndarray | None = None
-    """Where they are now, if that is known."""
+    place: np.ndarray
+    """Where they are now. Until that has been found, it is all that is within their reach."""
+    found: bool = False
     tracked: bool = True
     """Whether `place` is a track's box."""
 
@@ -83,7 +84,8 @@ class DescentFinder:
         present = {track.id: track for track in detected}
         for track_id, history in list(self._histories.items()):
             if track_id not in known and (how := self._how_down(history, present.get(track_id), flow.time)):
-                descent = Descent([track_id], how, flow.time, history.tallest, self._pictures[0])
+                upright = history.tallest
+                descent = Descent([track_id], how, flow.time, upright, self._pictures[0], _reach_of(upright))
                 if self._follow(descent, flow, size, detected, bodies):
                     self.descents.append(descent)
                     known.update(descent.track_ids)
@@ -147,18 +149,20 @@ class DescentFinder:
         own = np.array([track.id in descent.track_ids for track in detected], bool)
         if (own & ~low).any():
             return False
-        reach = _reach_of(descent.upright) if descent.place is None else descent.place
         if not own.any():
-            own = low & holding(reach[None], centres(boxes))[:, 0] & self._are_new(boxes, descent, flow, size)
+            own = low & holding(descent.place[None], centres(boxes))[:, 0] & self._are_new(boxes, descent, flow, size)
         descent.tracked = bool(own.any())
         if descent.tracked:
             row = int(own.argmax())
             descent.place = boxes[row]
             descent.track_ids += {detected[row].id}.difference(descent.track_ids)
-        elif descent.place is None or flow.time - descent.since < self._settings.settling_seconds:
+            descent.found = True
+        elif flow.time - descent.since < self._settings.settling_seconds:
             place = self._untracked_place(descent, flow, size, bodies, boxes[~low])
-            descent.place = descent.place if place is None else place
-        return descent.place is not None
+            if place is not None:
+                descent.place = place
+                descent.found = True
+        return descent.found
 
     def _untracked_place(
         self, descent: Descent, flow: Flow, size: Size, bodies: np.ndarray, others: np.ndarray

@@ -41,6 +41,7 @@ from sitewatch.events.kinds import kinds_for
 from sitewatch.events.kinds.fall import Fall
 from sitewatch.events.kinds.fight import Fight
 from sitewatch.inference.pool import ModelPool
+from sitewatch.inference.verifier import shipped_verifier
 from sitewatch.motion.flow import Flow, FlowMeter
 from sitewatch.motion.model import MotionModel
 from sitewatch.motion.settings import METHODS
@@ -102,7 +103,7 @@ class CameraPipeline:
         self._flow_meter = FlowMeter(settings.motion.flow)
         self._tracker = Tracker(settings.tracker, models.people_threshold, models.appearance.same_person, track_ids)
         self._detection = DetectionStage(models, settings, self._tracker.min_score, self.stopwatch)
-        self._questions = QuestionAnalyzer(settings.questions, live)
+        self._questions = QuestionAnalyzer(shipped_verifier(), settings.questions, live)
         self._questions.ask_from_now(questions_of(camera, self.kinds))
         self._analyzers: list[Analyzer] = [
             LifeAnalyzer(settings.life),

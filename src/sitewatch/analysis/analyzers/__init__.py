@@ -8,9 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from sitewatch.config.camera import CameraConfig
-from sitewatch.core.boxes import as_boxes
+from sitewatch.core.boxes import Box, as_boxes
 from sitewatch.core.frame import Frame
 from sitewatch.core.scene import Signal, Track
+from sitewatch.core.shapes import feet
 from sitewatch.motion.flow import Flow
 
 
@@ -36,6 +37,13 @@ class TrackedFrame:
     def people_boxes(self) -> np.ndarray:
         """The boxes of the tracks and of all the `bodies`."""
         return np.concatenate([self.bodies, as_boxes([track.box for track in self.tracks])])
+
+    def is_watched(self, box: Box, kind: str) -> bool:
+        """Says whether someone in this box stands where a rule could raise this kind of event."""
+        camera = self.camera
+        size = self.frame.size
+        zones = (rule.zone for rule in camera.rules if rule.event_kind == kind)
+        return not camera.ignores(box, size) and any(camera.in_zone(zone, size, feet(box)) for zone in zones)
 
     def lowest_threshold(self, kind: str, default: float) -> float:
         """Gives the score at which the first of the camera's rules of this kind would fire, if it has any."""

@@ -67,18 +67,20 @@ class FallAnalyzer(Analyzer):
                 vector=each.vector,
             )
             for descent, each in self._inquiries.items()
-            if each.score is not None and descent.place is not None
+            if each.score is not None
         )
         for descent, inquiry in self._inquiries.items():
             refuted = (inquiry.score or 0) < threshold and inquiry.agreeing >= settings.refusals
-            if refuted and not descent.tracked:
+            if not descent.tracked and (refuted or not tracked.is_watched(as_box(descent.place), "fall")):
                 self._finder.drop(descent)
         return {"fall": Signal(readings, settings.threshold)}
 
     def _is_due(self, descent: Descent, inquiry: _Inquiry, tracked: TrackedFrame, threshold: float) -> bool:
-        """The wait doubles while the answers agree. After two that do, a place that has not changed needs no more."""
+        """The wait doubles while the answers agree. A place that has not changed is seldom asked about again."""
         settings = self._settings
         time = tracked.frame.time
+        if not tracked.is_watched(as_box(descent.place), "fall"):
+            return False
         if inquiry.picture is None:
             return time - descent.since >= settings.first_wait
         waited = time - inquiry.asked_at
@@ -90,7 +92,6 @@ class FallAnalyzer(Analyzer):
         )
 
     def _ask(self, descent: Descent, tracked: TrackedFrame) -> None:
-        assert descent.place is not None
         frame = tracked.frame
         inquiry = self._inquiries[descent]
         inquiry.asked_at = frame.time
@@ -109,7 +110,6 @@ class FallAnalyzer(Analyzer):
 
 
 def _has_changed(descent: Descent, earlier: np.ndarray, tracked: TrackedFrame, settings: FallSettings) -> bool:
-    assert descent.place is not None
     grey = tracked.flow.grey
     window = descent.place * np.divide(size_of(grey) * 2, tracked.frame.size * 2)
     return bool((cv2.absdiff(cut(grey, window), cut(earlier, window)) > CHANGED).mean() >= settings.min_changed / 2)

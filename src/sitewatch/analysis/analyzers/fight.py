@@ -12,7 +12,6 @@ from sitewatch.analysis.settings import FightSettings
 from sitewatch.core.boxes import Box, as_box, as_boxes, centres, holding, intersection, sides
 from sitewatch.core.crops import cut, square_round
 from sitewatch.core.scene import Reading, Signal, Track
-from sitewatch.core.shapes import feet
 from sitewatch.inference.verifier import Verifier, logistic
 from sitewatch.motion.erratic import ErraticMotion
 from sitewatch.system.background import BackgroundJob
@@ -50,7 +49,7 @@ class FightAnalyzer(Analyzer):
         """There is a reading each time that the verifier has answered, once it has seen enough moments."""
         settings = self._settings
         frame = tracked.frame
-        people = as_boxes([box for box in tracked.bodies.tolist() if _is_watched(box, tracked)])
+        people = as_boxes([box for box in tracked.bodies.tolist() if tracked.is_watched(box, "fight")])
         walkers = as_boxes([track.box for track in self._walking(tracked)])
         erratic = self._motion.update(tracked.flow, frame.size, people, walkers)
         if erratic.max(initial=0) >= settings.min_erratic and self._is_due(frame.time, erratic.max()):
@@ -121,13 +120,6 @@ class FightAnalyzer(Analyzer):
         group = as_boxes(moment.box)
         involved = tuple(each.id for each in tracked.tracks if holding(group, centres(as_boxes(each.box))).any())
         return (Reading(round(score, 4), box=moment.box, track_ids=involved, vector=moment.vector),)
-
-
-def _is_watched(box: Box, tracked: TrackedFrame) -> bool:
-    camera = tracked.camera
-    size = tracked.frame.size
-    zones = (rule.zone for rule in camera.rules if rule.kind == "fight")
-    return not camera.ignores(box, size) and any(camera.in_zone(zone, size, feet(box)) for zone in zones)
 
 
 def _group_of(person: np.ndarray, people: np.ndarray) -> np.ndarray:

@@ -16,13 +16,12 @@ from sitewatch.analysis.settings import QuestionSettings
 from sitewatch.config.camera import CameraConfig
 from sitewatch.core.boxes import as_boxes, clip
 from sitewatch.core.scene import LIFE, PERSON, Reading, Signal, Track
-from sitewatch.core.shapes import feet
 from sitewatch.events.kind import Kinds
 from sitewatch.events.kinds.phrase import PhraseRule
 from sitewatch.events.kinds.question import Asked
 from sitewatch.inference.phrases import phrase_question
 from sitewatch.inference.questions import Answer, Question, ask_about, gear_question
-from sitewatch.inference.verifier import Verifier, shipped_verifier
+from sitewatch.inference.verifier import Verifier
 from sitewatch.system.background import BackgroundJob
 
 FORGET_SECONDS = 10.0
@@ -52,9 +51,9 @@ def questions_of(camera: CameraConfig, kinds: Kinds) -> dict[str, Question]:
 class QuestionAnalyzer(Analyzer):
     stage = "questions"
 
-    def __init__(self, settings: QuestionSettings, live: bool = False, verifier: Verifier | None = None) -> None:
+    def __init__(self, verifier: Verifier, settings: QuestionSettings, live: bool = False) -> None:
         self._settings = settings
-        self._given_verifier = verifier
+        self._verifier = verifier
         self._people: dict[int, _Person] = {}
         self._asked_at = -math.inf
         self._asking = BackgroundJob[tuple[int, dict[str, Answer]]](live)
@@ -65,10 +64,6 @@ class QuestionAnalyzer(Analyzer):
         self._questions = questions
         self.provides = frozenset(questions)
         self._people.clear()
-
-    @property
-    def _verifier(self) -> Verifier:
-        return self._given_verifier or shipped_verifier()
 
     def warm_up(self, live: bool) -> None:
         if live:
@@ -107,7 +102,7 @@ class QuestionAnalyzer(Analyzer):
             questions = {
                 name: question
                 for name, question in self._questions.items()
-                if question.may_apply(box, frame.size) and _concerns(name, track, tracked)
+                if question.may_apply(box, frame.size) and tracked.is_watched(track.box, name)
             }
             if questions:
                 break
@@ -134,11 +129,3 @@ class QuestionAnalyzer(Analyzer):
             readings[name] = Reading(round(median(scores), 4), track.id, track.box, vector=answer.vector)
         person.wait = min(max(2 * person.wait, settings.first_wait), settings.longest_wait) if agreeing else 0.0
         return readings
-
-
-def _concerns(kind: str, track: Track, tracked: TrackedFrame) -> bool:
-    """Says whether a rule for this kind of event applies where the track stands."""
-    camera = tracked.camera
-    size = tracked.frame.size
-    zones = (rule.zone for rule in camera.rules if rule.event_kind == kind)
-    return not camera.ignores(track.box, size) and any(camera.in_zone(zone, size, feet(track.box)) for zone in zones)
