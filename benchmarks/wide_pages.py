@@ -43,7 +43,15 @@ from sitewatch.service.service import Service
 from sitewatch.store import accounts, cameras
 from sitewatch.store.corrections import MAX_DISMISSALS
 from sitewatch.store.database import Store
-from sitewatch.store.schema import Account, IndexedPerson, PersonPicture, StoredCorrection, StoredVerdict, now
+from sitewatch.store.schema import (
+    Account,
+    IndexedPerson,
+    PersonPicture,
+    StoredCorrection,
+    StoredEvent,
+    StoredVerdict,
+    now,
+)
 from sitewatch.store.segments import Segment
 from sitewatch.video.writer import Encoder
 from sitewatch.web import create_app
