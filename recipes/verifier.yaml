@@ -1,8 +1,22 @@
 # The verifier, which is SigLIP's image encoder and the vectors of these sentences. Remake both files with:
 #   sitewatch train recipes/verifier.yaml --out src/sitewatch/assets
-# An encoder that is already there is kept, so delete verifier.onnx first to remake that too.
+# An encoder that is already there is kept, so delete verifier.onnx first to remake that too, which calls for a GPU.
 network: verifier
 model: google/siglip-base-patch16-224
+
+# The encoder starts with 196 tokens and merges them, and learns to give the published encoder's vectors all the same.
+tokens: [188, 172, 152, 132, 116, 104, 96, 88, 80, 76, 72, 68]
+steps: 1732
+data_folder: ../../shared/data
+train:
+  - {labels: people/coco/train/_annotations.coco.json, crops: person, weight: 2}
+  - {labels: people/voc/train/_annotations.coco.json, crops: person, weight: 1.5}
+  - {labels: behaviour/boxes/dms/train/images, unlabelled: true, weight: 0.5}
+  - {labels: behaviour/boxes/phone-hcl/train/images, unlabelled: true, weight: 0.5}
+  - {labels: behaviour/boxes/smoke-aurora/train/images, unlabelled: true}
+  - {labels: behaviour/boxes/smoke-huyhoc/images/train, unlabelled: true}
+  - {labels: behaviour/actions-train, unlabelled: true}
+  - {labels: fights/train, unlabelled: true, weight: 4}
 
 # A sentence with SOMEONE is asked once for each of these. SigLIP prefers the more exact subject, so a subject that only
 # some sentences had would decide the answer.

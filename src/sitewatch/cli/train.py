@@ -63,7 +63,8 @@ def train(
     if isinstance(settings, VerifierRecipe):
         with options.needing_extra("train"):
             from sitewatch.training.verifier import make_verifier
-        make_verifier(settings, out)
+        with progress_bars() as report:
+            make_verifier(settings, out, _prepared(device, threads), report)
         say(f"The verifier's files are in {out}")
         return
     group = ProcessGroup(_prepared(device, threads))

@@ -4,6 +4,7 @@ import logging
 import os
 
 import onnx
+from torch import Tensor
 
 from sitewatch.training.graphs import folded
 
@@ -17,6 +18,16 @@ nncf.set_log_level(logging.ERROR)
 nncf.disable_logging()
 GROUP_SIZE = 32
 """This many 4-bit weights share a scale."""
+
+
+def rounded_to_4_bits(weights: Tensor) -> Tensor:
+    """Gives a linear layer's weights as `with_4_bit_weights` rounds them. It then stores these without further loss."""
+    groups = weights.unflatten(1, (-1, GROUP_SIZE))
+    low, high = groups.aminmax(dim=2, keepdim=True)
+    low = low.clamp(max=0)
+    step = ((high.clamp(min=0) - low) / 15).clamp(min=1e-7)
+    lowest = (low / step).round()
+    return ((groups / step).round().clamp(lowest, lowest + 15) * step).flatten(1)
 
 
 def with_4_bit_weights(model: onnx.ModelProto) -> onnx.ModelProto:

@@ -233,6 +233,15 @@ class VerifierRecipe(Settings):
     network: Literal["verifier"]
     model: str
     """A SigLIP model, by its name on the model hub or its folder."""
+    tokens: tuple[PositiveInt, ...] = ()
+    """How many tokens each layer of the image encoder leaves; by default all. Its time follows their sum."""
+    data_folder: Path = Path()
+    train: tuple[DataSource, ...] = ()
+    """Pictures on which it learns to make up for merging and rounding. Most views are of a source's `crops`, if any."""
+    steps: PositiveInt = 6000
+    batch: PositiveInt = 192
+    rate: PositiveFloat = 0.0001
+    seed: int = Field(default=0, ge=0)
     questions: dict[str, dict[str, tuple[str, ...]]] = Field(min_length=1)
     """By question and by answer, the sentences that stand for that answer."""
     subjects: tuple[str, ...] = Field(("a person",), min_length=1)
@@ -266,7 +275,8 @@ def read_recipe(path: Path, data_folder: Path | None = None) -> Recipe | Appeara
     if isinstance(values, dict) and "names" in values:
         raise SettingsError(f"{path} holds labels, not a recipe; add --from people or --from behaviours to fine-tune")
     if isinstance(values, dict) and values.get("network") == "verifier":
-        return validated(VerifierRecipe, values, path)
+        recipe = validated(VerifierRecipe, values, path)
+        return recipe.model_copy(update={"data_folder": data_folder or path.parent / recipe.data_folder})
     return recipe_of(values, path, path.parent, data_folder)
 
 
