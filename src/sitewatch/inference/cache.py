@@ -23,10 +23,6 @@ def read(key: object) -> bytes | None:
     return None
 
 
-def holds(key: object) -> bool:
-    return os.access(_path(key), os.R_OK)
-
-
 def write(key: object, content: bytes) -> None:
     """Several processes may write one entry at once. Those that were used longest ago make room."""
     with suppress(OSError):

@@ -163,9 +163,6 @@ class ModelFile:
             release_memory()
         return CompiledNetwork(_CORE.import_model(stored, "CPU", settings), shape[0] == 1)
 
-    def was_compiled(self, shape: tuple[int, int, int], part: int) -> bool:
-        return cache.holds(self._key(shape, part, _SETTINGS))
-
     def _key(self, shape: tuple[int, int, int], part: int, settings: dict[str, Any]) -> object:
         processor = [_CORE.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
         return self.sha256, shape, part, settings, ov.__version__, processor, os.environ.get("ONEDNN_MAX_CPU_ISA")

@@ -83,11 +83,6 @@ class Verifier:
     def sha256(self) -> str:
         return self._file.sha256
 
-    @property
-    def cold(self) -> bool:
-        """Whether it has yet to be compiled on this machine, which takes much memory for a moment."""
-        return not self._file.was_compiled((1, SIZE, SIZE), part=0)
-
     def warm_up(self) -> None:
         self._compiled()
 
