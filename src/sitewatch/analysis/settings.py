@@ -85,9 +85,11 @@ class FallSettings:
     settling_seconds: float = 1.5
     """For this long, the place of someone who is lost is sought afresh. Then it stays where it is."""
     first_wait: float = 0.5
-    longest_wait: float = 4.0
-    unchanged_wait: float = 30.0
-    """Seconds until the verifier is asked: at first, at the longest, and about a place that has not changed."""
+    longest_wait_when_down: float = 4.0
+    longest_wait: float = 30.0
+    """Seconds until the verifier is asked. Before `longest_wait`, the place must also have changed."""
+    moved_iou: float = 0.5
+    """Someone whose box overlaps the one that was last judged by less is judged again at once."""
     refusals: int = 2
     """A place where nobody is tracked is given up after this many answers under the threshold."""
     margin: float = 0.15

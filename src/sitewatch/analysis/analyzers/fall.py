@@ -9,7 +9,7 @@ import numpy as np
 from sitewatch.analysis.analyzers import Analyzer, TrackedFrame
 from sitewatch.analysis.descents import CHANGED, Descent, DescentFinder
 from sitewatch.analysis.settings import FallSettings
-from sitewatch.core.boxes import as_box, size_of
+from sitewatch.core.boxes import as_box, iou, size_of
 from sitewatch.core.crops import cut, with_margin
 from sitewatch.core.scene import LIFE, Reading, Signal
 from sitewatch.inference.verifier import TEMPERING, Verifier, logistic
@@ -22,7 +22,8 @@ class _Inquiry:
 
     asked_at: float = -math.inf
     picture: np.ndarray | None = None
-    """The whole view at the flow's working size, when it was last asked."""
+    place: np.ndarray | None = None
+    """The whole view at the flow's working size, and where they were, when it was last asked."""
     score: float | None = None
     vector: np.ndarray | None = None
     agreeing: int = 0
@@ -76,26 +77,28 @@ class FallAnalyzer(Analyzer):
         return {"fall": Signal(readings, settings.threshold)}
 
     def _is_due(self, descent: Descent, inquiry: _Inquiry, tracked: TrackedFrame, threshold: float) -> bool:
-        """The wait doubles while the answers agree. A place that has not changed is seldom asked about again."""
+        """The wait doubles while the answers agree, so someone who sits all day costs little until they move off."""
         settings = self._settings
         time = tracked.frame.time
         if not tracked.is_watched(as_box(descent.place), "fall"):
             return False
-        if inquiry.picture is None:
+        if inquiry.picture is None or inquiry.place is None:
             return time - descent.since >= settings.first_wait
         waited = time - inquiry.asked_at
-        if waited < min(settings.first_wait * 2**inquiry.agreeing, settings.longest_wait):
+        is_down = (inquiry.score or 0) >= threshold
+        has_moved = iou(descent.place[None], inquiry.place[None])[0, 0] < settings.moved_iou
+        wait = settings.first_wait * 2 ** (1 if has_moved else inquiry.agreeing)
+        if waited < min(wait, settings.longest_wait_when_down if is_down else settings.longest_wait):
             return False
-        doubtful = (inquiry.score or 0) < threshold and not descent.tracked
-        return (
-            doubtful or waited >= settings.unchanged_wait or _has_changed(descent, inquiry.picture, tracked, settings)
-        )
+        doubtful = not (is_down or descent.tracked)
+        return doubtful or waited >= settings.longest_wait or _has_changed(descent, inquiry.picture, tracked, settings)
 
     def _ask(self, descent: Descent, tracked: TrackedFrame) -> None:
         frame = tracked.frame
         inquiry = self._inquiries[descent]
         inquiry.asked_at = frame.time
         inquiry.picture = tracked.flow.grey
+        inquiry.place = descent.place
         crop = cut(frame.image, with_margin(descent.place, frame.size, self._settings.margin))
         self._asking.start(lambda: (inquiry, self._verifier.embed(crop)))
 
