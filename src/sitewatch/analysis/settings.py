@@ -48,6 +48,8 @@ class BehaviourSettings:
     """Each check moves a track's evidence this share of the way to that check's score."""
     settled_seconds: float = 1.5
     """Once the evidence has been over a threshold for this long, the alert is out, and it needs few more checks."""
+    settled_wait: float = 5.0
+    """It then has none for this long while someone else is near an alert. An event ends after ten seconds with none."""
 
 
 @dataclass(frozen=True)

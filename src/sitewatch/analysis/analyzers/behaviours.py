@@ -143,12 +143,22 @@ class BehaviourAnalyzer(Analyzer):
         self._checked_at = time
         self._checks += 1
         waits = {track: time - self._people[track.id].checked_at for track in needs}
+        if any(self._is_near(self._people[track.id]) for track in needs):
+            # Until their events would lapse, those whose alerts are out make way for someone who is close to one.
+            out = [track for track in needs if self._is_settled(self._people[track.id])]
+            waits |= {track: 0.0 for track in out if waits[track] < settings.settled_wait}
         if self._checks % TURN_EVERY == 0:
             return max(waits, key=waits.__getitem__)
         return max(needs, key=lambda track: (needs[track] + LOW_NEED) * waits[track])
 
+    def _is_settled(self, person: _Person) -> bool:
+        return person.checked_at - person.positive_since >= self._settings.settled_seconds
+
+    def _is_near(self, person: _Person) -> bool:
+        return not self._is_settled(person) and self._need(person) > LOW_NEED
+
     def _need(self, person: _Person) -> float:
-        if person.checked_at - person.positive_since >= self._settings.settled_seconds:
+        if self._is_settled(person):
             return LOW_NEED
         return min(1, max(person.nearness, person.suspicion - person.answered_suspicion)) ** 2
 
