@@ -69,7 +69,8 @@ def test_a_panic_is_the_same_event_at_other_frame_rates(data, panic, tmp_path, f
 def test_a_rate_that_is_too_low_to_measure_running_is_named(data, panic, tmp_path, fps):
     notes = [note for result in panic_at(fps, data, panic, tmp_path) for note in result.notes]
     assert notes == [
-        f"frames are {1 / fps:.1f} s apart, so unusual motion is often missed; it needs 3 or more a second"
+        f"frames are {1 / fps:.1f} s apart, and the rule 'fight' misses events unless there is one every 0.5 s",
+        f"frames are {1 / fps:.1f} s apart, so unusual motion is often missed; it needs 3 or more a second",
     ]
 
 

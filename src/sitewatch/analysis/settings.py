@@ -93,7 +93,8 @@ class FallSettings:
     moved_iou: float = 0.5
     """Someone whose box overlaps the one that was last judged by less is judged again at once."""
     refusals: int = 2
-    """A place where nobody is tracked is given up after this many answers under the threshold."""
+    clear_no: float = 0.45
+    """An untracked place is given up after so many answers under the threshold, or one under this share of it."""
     margin: float = 0.15
     """The verifier sees this much round the person, to tell the floor from furniture."""
     threshold: float = 0.6
@@ -119,11 +120,13 @@ class FightSettings:
     """Seconds between two moments: while it may be a fight, once it is one, and at most while it seems to be none."""
     promising: float = 0.4
     """A moment that scores this share of the threshold is followed up at once."""
+    clear_no: float = 0.1
+    """One that scores under this share of it brings the longest wait at once."""
     wilder: float = 1.5
-    """So is motion that is this many times as erratic as at the last moment."""
+    """Motion that is this many times as erratic as at the last moment cuts the wait to a quarter."""
     moments: int = 3
     moments_within: float = 5.0
-    """The score is that of so many moments together, which lie within so many seconds."""
+    """The score is that of so many moments together, which overlap and lie within so many seconds."""
     looks_weight: float = 0.72
     company_weight: float = 0.17
     motion_weight: float = 0.91

@@ -33,6 +33,7 @@ _CORE = ov.Core()
 ov.Type.f32.to_dtype()  # Its first call imports a module under a lock, and deadlocks if two threads make it at once.
 # Pinned threads would fight the decoder's for the same cores.
 _SETTINGS: dict[str, Any] = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
+_FOR_SLOW_NETWORKS: dict[str, Any] = {}
 _EXACT = {"EXECUTION_MODE_HINT": "ACCURACY"}
 
 
@@ -69,11 +70,18 @@ def use_device_of(backend: Backend | None) -> None:
 def limit_threads(count: int) -> None:
     """Limits the threads of the networks that are compiled from now on, where several processes share the cores."""
     _SETTINGS["INFERENCE_NUM_THREADS"] = count
+    _FOR_SLOW_NETWORKS.clear()
+
+
+def give_slow_networks(count: int) -> None:
+    """Lets those that are compiled as `slow` have this many threads, whatever the limit for the others."""
+    _FOR_SLOW_NETWORKS["INFERENCE_NUM_THREADS"] = count
 
 
 def run_side_by_side(count: int) -> None:
     """Lets each network that is compiled from now on take this many calls at once, on a thread each."""
     _SETTINGS.update(INFERENCE_NUM_THREADS=count, NUM_STREAMS=str(count))
+    _FOR_SLOW_NETWORKS.clear()
 
 
 def integers_are_faster() -> bool:
@@ -144,10 +152,10 @@ class ModelFile:
     def card(self) -> ModelCard | None:
         return ModelCard.parse(self.metadata[CARD_KEY], self.path) if CARD_KEY in self.metadata else None
 
-    def compile(self, shape: tuple[int, int, int], part: int = 0, exact: bool = False) -> Network:
+    def compile(self, shape: tuple[int, int, int], part: int = 0, exact: bool = False, slow: bool = False) -> Network:
         """Compiles it for stacks of this count, height and width.
 
-        -1 leaves one free. `exact` rules out reduced precision.
+        -1 leaves one free. `exact` rules out reduced precision. A `slow` one may be given more threads.
         """
         if ModelFile.server:
             return ModelFile.server(NetworkName(self.path.absolute(), self.sha256, shape, part, exact))
@@ -156,7 +164,7 @@ class ModelFile:
         if device := ModelFile.device:
             with self._refusing(f"it cannot run on {device.name} as a model of RGB pictures"):
                 return CompiledNetwork(device.compile(self._taking_pixels(shape, part), exact), shape[0] == 1)
-        settings = _SETTINGS | (_EXACT if exact else {})
+        settings = _SETTINGS | (_FOR_SLOW_NETWORKS if slow else {}) | (_EXACT if exact else {})
         key = self._key(shape, part, settings)
         if not (stored := cache.read(key)):
             cache.write(key, stored := self._prepared(shape, part, settings))

@@ -9,7 +9,13 @@ import cv2
 from sitewatch import assets
 from sitewatch.inference.appearance import Appearance, load_appearance
 from sitewatch.inference.behaviours import BehaviourModel
-from sitewatch.inference.model_file import Backend, integers_are_faster, limit_threads, use_device_of
+from sitewatch.inference.model_file import (
+    Backend,
+    give_slow_networks,
+    integers_are_faster,
+    limit_threads,
+    use_device_of,
+)
 from sitewatch.inference.people import load_people
 from sitewatch.inference.verifier import Verifier, shipped_verifier
 from sitewatch.system.machine import share_heap, usable_cores
@@ -70,6 +76,10 @@ def use_threads(count: int) -> None:
 
 
 def share_cores_between_stages() -> None:
-    """Gives a network half of the cores. One that spread over all would wait for the stages that run beside it."""
+    """Gives a network half of the cores. One that spread over all would wait for the stages that run beside it.
+
+    The verifier gets them all, since it takes so long that the other stages fill their queues and stop.
+    """
     use_threads(max(1, usable_cores() // 2))
+    give_slow_networks(usable_cores())
     cv2.setNumThreads(1)

@@ -95,7 +95,7 @@ class Verifier:
 
     def _compiled(self) -> Network:
         with self._compiling:
-            self._network = self._network or self._file.compile((1, SIZE, SIZE))
+            self._network = self._network or self._file.compile((1, SIZE, SIZE), slow=True)
             return self._network
 
 

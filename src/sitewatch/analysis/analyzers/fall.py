@@ -71,7 +71,8 @@ class FallAnalyzer(Analyzer):
             if each.score is not None
         )
         for descent, inquiry in self._inquiries.items():
-            refuted = (inquiry.score or 0) < threshold and inquiry.agreeing >= settings.refusals
+            needed = threshold * (1 if inquiry.agreeing >= settings.refusals else settings.clear_no)
+            refuted = inquiry.score is not None and inquiry.score < needed
             if not descent.tracked and (refuted or not tracked.is_watched(as_box(descent.place), "fall")):
                 self._finder.drop(descent)
         return {"fall": Signal(readings, settings.threshold)}

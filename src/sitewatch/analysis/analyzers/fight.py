@@ -36,7 +36,7 @@ class FightAnalyzer(Analyzer):
         self._settings = settings
         self._motion = ErraticMotion()
         self._paths: dict[int, deque[tuple[float, Box]]] = {}
-        self._moments: deque[_Moment] = deque(maxlen=settings.moments)
+        self._moments: deque[_Moment] = deque(maxlen=2 * settings.moments)
         self._asked_at = -math.inf
         self._wait = settings.least_wait
         self._asking = BackgroundJob[_Moment](live)
@@ -81,8 +81,10 @@ class FightAnalyzer(Analyzer):
 
     def _is_due(self, time: float, erratic: float) -> bool:
         """After a no, the verifier is left alone for a while, unless the motion gets much wilder."""
-        wilder = self._moments and erratic >= self._settings.wilder * self._moments[-1].erratic
-        return self._asking.idle and time - self._asked_at >= (self._settings.least_wait if wilder else self._wait)
+        settings = self._settings
+        wilder = self._moments and erratic >= settings.wilder * self._moments[-1].erratic
+        wait = max(settings.least_wait, self._wait / 4) if wilder else self._wait
+        return self._asking.idle and time - self._asked_at >= wait
 
     def _ask(self, group: np.ndarray, erratic: float, tracked: TrackedFrame) -> None:
         settings = self._settings
@@ -107,19 +109,25 @@ class FightAnalyzer(Analyzer):
         settings = self._settings
         threshold = tracked.lowest_threshold("fight", settings.threshold)
         self._moments.append(moment)
-        recent = [each.log_odds for each in self._moments if moment.time - each.time <= settings.moments_within]
-        score = logistic(fmean(recent))
+        group = as_boxes(moment.box)
+        recent = [
+            each.log_odds
+            for each in self._moments
+            # A fight stays in one place, whereas the wildest motion in a running crowd is now here and now there.
+            if moment.time - each.time <= settings.moments_within and intersection(group, as_boxes(each.box)).any()
+        ][-settings.moments :]
         promising = logistic(moment.log_odds) >= settings.promising * threshold
         settled = len(recent) == settings.moments and min(map(logistic, recent)) >= threshold
-        if not promising:
+        if logistic(moment.log_odds) < settings.clear_no * threshold:
+            self._wait = settings.longest_wait
+        elif not promising:
             self._wait = min(2 * self._wait, settings.longest_wait)
         else:
             self._wait = settings.settled_wait if settled else settings.least_wait
         if len(recent) < settings.moments:
             return ()
-        group = as_boxes(moment.box)
         involved = tuple(each.id for each in tracked.tracks if holding(group, centres(as_boxes(each.box))).any())
-        return (Reading(round(score, 4), box=moment.box, track_ids=involved, vector=moment.vector),)
+        return (Reading(round(logistic(fmean(recent)), 4), box=moment.box, track_ids=involved, vector=moment.vector),)
 
 
 def _group_of(person: np.ndarray, people: np.ndarray) -> np.ndarray:
