@@ -242,13 +242,15 @@ def test_alerts_go_out_while_the_database_is_locked_and_are_not_sent_again(tmp_p
 
 
 def test_motion_is_measured_at_one_frame_a_second_and_what_was_learned_survives_a_restart(tmp_path):
+    """The figures are a real person, since the verifier may take moving textures for rain or leaves."""
     crowd = Crowd()
-    write_video(tmp_path / "yard.mp4", [*crowd.frames(14), *crowd.frames(6, speed=70)])
+    crowd.figures = [cv2.resize(demo_frames(20)[-1][442:575, 656:729], (16, 40), interpolation=cv2.INTER_AREA)] * 10
+    write_video(tmp_path / "yard.mp4", [*crowd.frames(14), *crowd.frames(6, speed=90)])
     yard = {"source": "yard.mp4", "fps": 1, "rules": [{"kind": "motion"}]}
     with Service(tmp_path, {"cameras": {"yard": yard}}) as service:
         eventually(lambda: service.events(kind="motion"))
         assert service.stop() == 0
-        write_video(tmp_path / "yard.mp4", crowd.frames(20, speed=70))  # Learned afresh, this would be normal.
+        write_video(tmp_path / "yard.mp4", crowd.frames(20, speed=90))  # Learned afresh, this would be normal.
         service.start()
         eventually(lambda: len(service.events(kind="motion")) == 2)
 
