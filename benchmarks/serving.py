@@ -55,7 +55,8 @@ def pets_and_a_server() -> Iterator[tuple[Path, Path, str]]:
 
 
 def processor_seconds(service: Service) -> float:
-    return sum(sum(process.cpu_times()[:2]) for process in service.processes)
+    """Leaves out the indexer for search, which has the lowest priority and takes whatever time is spare."""
+    return sum(sum(process.cpu_times()[:2]) for process in service.processes if process.nice() < 19)
 
 
 def megabytes_in(folder: Path, pattern: str) -> int:

@@ -125,7 +125,8 @@ def _counters(service: Service) -> dict[str, float]:
             counters[f"stage {stage}"] += seconds
     for process in _processes():
         with suppress(psutil.NoSuchProcess):
-            counters["processor"] += sum(process.cpu_times()[:2])
+            if process.nice() == psutil.Process().nice():  # Indexing for search takes only the time that is spare.
+                counters["processor"] += sum(process.cpu_times()[:2])
     return counters
 
 
