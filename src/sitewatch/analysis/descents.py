@@ -177,12 +177,14 @@ class DescentFinder:
         stats = cv2.connectedComponentsWithStats(cv2.morphologyEx(new, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8)))[2]
         if len(stats) < 2:
             return None
-        x, y, width, height, pixels = stats[1 + stats[1:, 4].argmax()]
-        if pixels < self._settings.min_area * (sides(descent.upright * scale)[1]) ** 2:
+        largest = stats[1 + stats[1:, cv2.CC_STAT_AREA].argmax()]
+        if largest[cv2.CC_STAT_AREA] < self._settings.min_area * (sides(descent.upright * scale)[1]) ** 2:
             return None
-        if not _has_arrived(new[y : y + height, x : x + width], descent.before.grey, flow.grey, (x, y)):
+        corner = largest[:2]
+        window = np.concatenate([corner, corner + largest[2:4]])
+        if not _has_arrived(*(cut(each, window) for each in (new, descent.before.grey, flow.grey))):
             return None
-        blob = clip(as_boxes([x, y, x + width, y + height]) / scale, size)
+        blob = clip(as_boxes(window) / scale, size)
         overlaps = iou(blob, bodies)[0] * self._is_low(bodies, descent.upright)
         return bodies[overlaps.argmax()] if overlaps.max(initial=0) >= self._settings.same_place_iou else blob[0]
 
@@ -209,12 +211,11 @@ def _downward_speed(flow: Flow, box: np.ndarray, size: Size) -> float:
     return float(downwards.sum() / max(np.count_nonzero(downwards), downwards.size / 10) / scale[1])
 
 
-def _has_arrived(changed: np.ndarray, before: np.ndarray, now: np.ndarray, corner: tuple[int, int]) -> bool:
+def _has_arrived(changed: np.ndarray, before: np.ndarray, now: np.ndarray) -> bool:
     """A thing that has come has an edge along the outline of the change. The place where one has left has none."""
     square = np.ones((3, 3), np.uint8)
     outline = cv2.morphologyEx(changed, cv2.MORPH_GRADIENT, square, borderValue=0) > 0
-    window = np.array([*corner, *np.add(corner, size_of(changed))])
-    earlier, later = (cv2.morphologyEx(cut(each, window), cv2.MORPH_GRADIENT, square) for each in (before, now))
+    earlier, later = (cv2.morphologyEx(each, cv2.MORPH_GRADIENT, square) for each in (before, now))
     return bool(later[outline].sum() > earlier[outline].sum())
 
 

@@ -125,9 +125,8 @@ class CameraPipeline:
     def _verified_analyzers(self, live: bool) -> list[Analyzer]:
         """These need the verifier, and give way to a behaviour model that has a class of the same name."""
         if not (verifier := self.models.verifier):
-            if off := [
-                kind.name for kind in (Fall, Fight) if any(self.kinds[r.kind] is kind for r in self.camera.rules)
-            ]:
+            in_use = {self.kinds[rule.kind] for rule in self.camera.rules}
+            if off := [kind.name for kind in (Fall, Fight) if kind in in_use]:
                 self._notes.append(f"without the second look, no {' or '.join(off)} is raised")
             return []
         analyzers = FallAnalyzer(verifier, self.settings.fall, live), FightAnalyzer(verifier, self.settings.fight, live)

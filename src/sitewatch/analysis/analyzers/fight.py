@@ -116,11 +116,11 @@ class FightAnalyzer(Analyzer):
             # A fight stays in one place, whereas the wildest motion in a running crowd is now here and now there.
             if moment.time - each.time <= settings.moments_within and intersection(group, as_boxes(each.box)).any()
         ][-settings.moments :]
-        promising = logistic(moment.log_odds) >= settings.promising * threshold
+        latest = logistic(moment.log_odds)
         settled = len(recent) == settings.moments and min(map(logistic, recent)) >= threshold
-        if logistic(moment.log_odds) < settings.clear_no * threshold:
+        if latest < settings.clear_no * threshold:
             self._wait = settings.longest_wait
-        elif not promising:
+        elif latest < settings.promising * threshold:
             self._wait = min(2 * self._wait, settings.longest_wait)
         else:
             self._wait = settings.settled_wait if settled else settings.least_wait
