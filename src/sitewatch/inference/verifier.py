@@ -88,7 +88,7 @@ class Verifier:
 
     def embed(self, crop: np.ndarray) -> np.ndarray:
         """Gives the unit vector of an RGB crop of any shape."""
-        return self._compiled()(_at_full_contrast(resize(crop, (SIZE, SIZE)))[None])[0]
+        return self._compiled()(at_full_contrast(resize(crop, (SIZE, SIZE)))[None])[0]
 
     def ask(self, question: str, vector: np.ndarray) -> dict[str, float]:
         return self.sentences.ask(question, vector)
@@ -109,7 +109,7 @@ def logistic(log_odds: float) -> float:
     return 1 / (1 + math.exp(-log_odds))
 
 
-def _at_full_contrast(crop: np.ndarray) -> np.ndarray:
+def at_full_contrast(crop: np.ndarray) -> np.ndarray:
     """SigLIP learned from well-lit photographs, and sees much less in a dim picture."""
     darkest, brightest = np.percentile(crop[::3, ::3], (0.5, 99.5))
     gain = min(255 / max(brightest - darkest, 1), MAX_GAIN)

@@ -11,7 +11,7 @@ from torch.utils.data import IterableDataset, get_worker_info
 from sitewatch.core.boxes import centres, sides, size_of
 from sitewatch.core.crops import cut, square_round, upper_bodies
 from sitewatch.core.letterbox import resize
-from sitewatch.inference.verifier import _at_full_contrast
+from sitewatch.inference.verifier import at_full_contrast
 from sitewatch.training.degrade import degraded
 from sitewatch.training.recipe import Augmentation
 
@@ -56,7 +56,7 @@ class Views(IterableDataset[np.ndarray]):
             left, top = rng.integers((self._size - width, self._size - height))
             view[top : top + height, left : left + width] = _crop(other, (width, height), rng)
         view = degraded(view, CAMERA, rng)
-        return _at_full_contrast(view) if rng.random() < 0.9 else view
+        return at_full_contrast(view) if rng.random() < 0.9 else view
 
 
 def _crop(picture: Picture, size: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
